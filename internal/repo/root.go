@@ -1,0 +1,49 @@
+package repo
+
+import (
+	"iter"
+	"os"
+	"path/filepath"
+)
+
+// RealPath returns the absolute path of an existing file, with symbolic links resolved.
+func RealPath(name string) (string, error) {
+	abs, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}
+
+// rootMarks are the files that show a repository's root, the surest first.
+var rootMarks = [][]string{
+	{".git"},
+	{".gracelint.yml", ".gracelint.yaml"},
+	{"go.work"},
+	{"go.mod"},
+}
+
+// Root returns the root of the repository that holds dir, an absolute path:
+// the nearest folder with .git, else with a configuration file, else with
+// go.work, else with go.mod. If there is none it returns dir and false.
+func Root(dir string) (string, bool) {
+	for _, marks := range rootMarks {
+		for folder := range Upward(dir) {
+			for _, mark := range marks {
+				if _, err := os.Lstat(filepath.Join(folder, mark)); err == nil {
+					return folder, true
+				}
+			}
+		}
+	}
+	return dir, false
+}
+
+// Upward yields dir, an absolute path, and then each folder above it.
+func Upward(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for folder := dir; yield(folder) && filepath.Dir(folder) != folder; {
+			folder = filepath.Dir(folder)
+		}
+	}
+}
