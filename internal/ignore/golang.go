@@ -1,0 +1,67 @@
+package ignore
+
+import (
+	"bytes"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+func parseGo(name string, data []byte) []Directive {
+	fset := token.NewFileSet()
+	// A syntax error is the loader's to report. The comments that were read still count.
+	file, _ := parser.ParseFile(fset, name, data, parser.ParseComments|parser.SkipObjectResolution)
+	at := func(pos token.Pos) token.Position { return fset.PositionFor(pos, false) }
+
+	var all []Directive
+	for _, group := range file.Comments {
+		for _, comment := range group.List {
+			start := at(comment.Pos())
+			place := Directive{
+				Pos:  finding.Position{File: name, Line: start.Line, Column: start.Column},
+				From: start.Line,
+				To:   at(group.End()).Line + 1,
+			}
+			text := comment.Text[len("//"):]
+			if strings.HasPrefix(comment.Text, "/*") {
+				text = strings.TrimSuffix(text, "*/")
+			}
+			all = append(all, directives(text, place)...)
+			if !namesLinter(comment.Text) {
+				continue
+			}
+			place.NoLint, place.To = true, start.Line
+			if before := data[start.Offset-start.Column+1 : start.Offset]; len(bytes.Trim(before, " \t\ufeff")) == 0 {
+				place.To = endOfNodeBelow(file, at(group.End()).Line, at)
+			}
+			all = append(all, place)
+		}
+	}
+	return all
+}
+
+// namesLinter reports whether a comment is golangci-lint's //nolint with gracelint in its list.
+func namesLinter(comment string) bool {
+	list, ok := strings.CutPrefix(strings.TrimLeft(comment, "/ "), "nolint:")
+	list, _, _ = strings.Cut(list, "//")
+	return ok && slices.ContainsFunc(strings.Split(list, ","), func(name string) bool {
+		return strings.EqualFold(strings.TrimSpace(name), linter)
+	})
+}
+
+// endOfNodeBelow returns the last line of the statement, declaration or file
+// that starts just below line. That is how far golangci-lint lets a //nolint on
+// a line of its own reach.
+func endOfNodeBelow(file *ast.File, line int, at func(token.Pos) token.Position) int {
+	end := line
+	for node := range ast.Preorder(file) {
+		if at(node.Pos()).Line == line+1 {
+			end = max(end, at(node.End()).Line)
+		}
+	}
+	return end
+}
