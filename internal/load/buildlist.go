@@ -1,0 +1,195 @@
+package load
+
+import (
+	"fmt"
+	"go/version"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+// A buildList says which version of each module a target uses, and where it is.
+//
+// It needs no module graph. Since Go 1.17, go.mod lists every module that
+// provides a package, at the selected version. What an older go.mod leaves out,
+// or a workspace raises, has the hash of its content in go.sum or go.work.sum.
+type buildList struct {
+	// top is the target's go.mod or go.work, or nil outside any module.
+	top     *modFile
+	members []*modFile
+	modules map[string]*provider
+	sums    map[module.Version]string
+	// vendored is nil if no vendor folder is in use.
+	vendored map[string]string
+	// faults touch every package of the target.
+	faults []*cause
+}
+
+// A provider is a module in the build list.
+type provider struct {
+	path, version string
+	// local is the go.mod of a module that is a folder. Any other module is
+	// a release, which a replace line may have swapped.
+	local   *modFile
+	release module.Version
+	// pos is the line that asks for the module.
+	pos finding.Position
+}
+
+func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
+	b := &buildList{modules: map[string]*provider{}, sums: map[module.Version]string{}}
+	if target.File == "" {
+		return b
+	}
+	b.top = l.readModFile(repoFolder(path.Dir(target.File)), path.Base(target.File))
+	b.members = []*modFile{b.top}
+	if b.top.name == "go.work" {
+		b.members = nil
+		b.judge(b.top, b.top.position(nil))
+		for _, dir := range b.top.uses {
+			b.members = append(b.members, l.readModFile(dir, "go.mod"))
+		}
+	}
+
+	for _, member := range b.members {
+		b.judge(member, b.top.position(nil))
+		b.modules[member.module] = &provider{path: member.module, local: member, pos: member.position(nil)}
+	}
+	for _, member := range b.members {
+		b.requireAll(member)
+	}
+	l.readAllSums(b)
+	l.applyReplaces(b)
+	if mode := env.flag("mod"); mode == "" || mode == "vendor" {
+		b.vendored = l.readVendored(b.top.dir)
+	}
+	return b
+}
+
+// judge notes what is wrong with a go.mod or go.work file that the line at
+// from leads to.
+func (b *buildList) judge(f *modFile, from finding.Position) {
+	switch {
+	case version.Compare(f.language(), knownGo) > 0 && f.dir.inRepo:
+		b.faults = append(b.faults, &cause{kind: newerGo, Error: finding.Error{
+			Pos: f.position(f.goLine.Syntax),
+			Message: fmt.Sprintf("the code needs Go %s, but this gracelint was built with Go %s; install a newer gracelint, or build it with Go %[1]s",
+				f.goLine.Version, strings.TrimPrefix(knownGo, "go")),
+		}})
+	case f.broken != nil:
+		b.faults = append(b.faults, f.fault(from))
+	}
+}
+
+// fault returns the cause for a broken file that the line at from leads to.
+// Text from outside the repository is never quoted.
+func (f *modFile) fault(from finding.Position) *cause {
+	if f.dir.inRepo {
+		return &cause{Error: *f.broken}
+	}
+	return newCause(from, "cannot read the module in %s, outside the repository; check it out there", f.dir.path)
+}
+
+func (b *buildList) requireAll(f *modFile) {
+	for _, require := range f.requires {
+		pos := f.position(require.Syntax)
+		if !f.dir.inRepo {
+			pos = b.top.position(nil)
+		}
+		b.require(require.Mod, pos)
+	}
+}
+
+// require selects m, unless a folder or a later version is selected.
+func (b *buildList) require(m module.Version, pos finding.Position) {
+	if old := b.modules[m.Path]; old == nil || old.local == nil && semver.Compare(m.Version, old.version) > 0 {
+		b.modules[m.Path] = &provider{path: m.Path, version: m.Version, release: m, pos: pos}
+	}
+}
+
+func (l *Loader) readAllSums(b *buildList) {
+	listed := maps.Clone(b.modules)
+	for _, member := range b.members {
+		sums := l.readSums(member.dir, "go.sum")
+		maps.Copy(b.sums, sums)
+		if version.Compare(member.language(), "go1.17") >= 0 {
+			continue
+		}
+		for m := range sums {
+			if listed[m.Path] == nil {
+				b.require(m, b.top.position(nil))
+			}
+		}
+	}
+	if b.top.name == "go.work" {
+		for m, sum := range l.readSums(b.top.dir, "go.work.sum") {
+			b.sums[m] = sum
+			if old := b.modules[m.Path]; old != nil {
+				b.require(m, old.pos)
+			}
+		}
+	}
+}
+
+// applyReplaces swaps modules. A line of go.work beats one of go.mod, and one
+// that names a version beats one that does not.
+func (l *Loader) applyReplaces(b *buildList) {
+	type replacement struct {
+		*modfile.Replace
+		in *modFile
+	}
+	lines := map[module.Version]replacement{}
+	for _, f := range append(slices.Clone(b.members), b.top) {
+		for _, line := range f.replaces {
+			lines[line.Old] = replacement{line, f}
+		}
+	}
+	lineFor := func(name string) (replacement, bool) {
+		exact := module.Version{Path: name}
+		if m := b.modules[name]; m != nil {
+			if m.local != nil {
+				return replacement{}, false
+			}
+			exact.Version = m.version
+		}
+		line, ok := lines[exact]
+		if general, found := lines[module.Version{Path: name}]; found && (!ok || general.in == b.top && line.in != b.top) {
+			return general, true
+		}
+		return line, ok
+	}
+	var names []string
+	for old := range lines {
+		names = append(names, old.Path)
+	}
+	slices.Sort(names)
+
+	// Folders come first, since their requirements may raise other versions.
+	for _, wantFolder := range []bool{true, false} {
+		for _, name := range slices.Compact(slices.Clone(names)) {
+			line, ok := lineFor(name)
+			if !ok || wantFolder != (line.New.Version == "") {
+				continue
+			}
+			m := &provider{path: name, release: line.New, pos: b.top.position(nil)}
+			if line.in.dir.inRepo {
+				m.pos = line.in.position(line.Syntax)
+			}
+			if old := b.modules[name]; old != nil {
+				m.version = old.version
+			}
+			b.modules[name] = m
+			if wantFolder {
+				m.local = l.readModFile(l.locate(line.in.dir, line.New.Path), "go.mod")
+				b.requireAll(m.local)
+			}
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package load
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+// A location is where a package's files are.
+type location struct {
+	dir   folder
+	files []string
+	// module is nil for the standard library and outside any module.
+	module *provider
+	// own says that the package is the user's, and not a dependency.
+	own bool
+	// faults say why there are no files, or what the go command would refuse.
+	faults []*cause
+}
+
+// find looks for a package as the go command does: in the standard library,
+// then in the module with the longest path that has it.
+func (g *graph) find(ctx context.Context, importPath string) location {
+	if err := module.CheckImportPath(importPath); err != nil {
+		return location{faults: []*cause{newCause(finding.Position{}, "cannot import %q: not a valid import path in a module", importPath)}}
+	}
+	first, _, _ := strings.Cut(importPath, "/")
+	looksStandard := !strings.Contains(first, ".")
+	if looksStandard {
+		dir := g.standard(importPath)
+		if files := g.goFiles(dir); len(files) > 0 {
+			return location{dir: dir, files: files}
+		}
+	}
+
+	var nearest *provider
+	var faults []*cause
+	for prefix := importPath; prefix != "."; prefix = path.Dir(prefix) {
+		m := g.modules.modules[prefix]
+		if m == nil {
+			continue
+		}
+		at := g.findIn(ctx, m, importPath)
+		if len(at.files) > 0 {
+			return at
+		}
+		if nearest == nil {
+			nearest = m
+		}
+		if faults == nil {
+			faults = at.faults
+		}
+	}
+	if faults == nil {
+		faults = []*cause{g.modules.missing(importPath, nearest, looksStandard)}
+	}
+	return location{faults: faults}
+}
+
+func (b *buildList) missing(importPath string, nearest *provider, looksStandard bool) *cause {
+	var c *cause
+	switch none := (finding.Position{}); {
+	case nearest != nil && nearest.local != nil:
+		return newCause(none, "package %s has no Go files; if it is generated, generate it first", importPath)
+	case nearest != nil:
+		c = newCause(none, "package %s is not in %s; run go mod tidy", importPath, nearest.release)
+	case looksStandard:
+		c = newCause(none, "package %s is not in the standard library, nor in a required module", importPath)
+	case b.top == nil:
+		c = newCause(none, "no go.mod says where package %s is; run go mod init and go mod tidy", importPath)
+	default:
+		c = newCause(none, "no module in go.mod provides package %s; run go mod tidy", importPath)
+	}
+	c.kind = unprovided
+	return c
+}
+
+// findIn looks for a package in one module.
+func (g *graph) findIn(ctx context.Context, m *provider, importPath string) location {
+	at := location{module: m}
+	rel, _ := within(m.path, importPath)
+	if m.local != nil {
+		at.dir, at.own = m.local.dir.join(rel), m.local.dir.inRepo
+		at.files = g.goFiles(at.dir)
+		if m.local.broken != nil && !slices.Contains(g.modules.members, m.local) {
+			at.faults = []*cause{m.local.fault(m.pos)}
+		}
+		if len(at.files) > 0 || g.modules.vendored == nil || slices.Contains(g.modules.members, m.local) {
+			return at
+		}
+	}
+
+	if g.modules.vendored != nil {
+		at = location{module: m, dir: g.modules.top.dir.join("vendor").join(importPath)}
+		at.files = g.goFiles(at.dir)
+		if len(at.files) == 0 || m.version != "" && g.modules.vendored[m.path] != m.version {
+			stale := newCause(m.pos, "the vendor folder does not match what go.mod and the code need of %s; run go mod vendor", m.path)
+			stale.kind = staleVendor
+			at.faults = []*cause{stale}
+		}
+		// Who vendors expects no download, but the cache may fill the gap.
+		if root, ok := g.env.cached(m.release); ok && len(at.files) == 0 {
+			at.dir = root.join(rel)
+			at.files = g.goFiles(at.dir)
+		}
+		return at
+	}
+
+	root, ok := g.env.cached(m.release)
+	if sum, vouched := g.modules.sums[m.release]; !vouched && g.env.flag("mod") != "mod" {
+		c := newCause(m.pos, "go.sum has no entry for %s; run go mod tidy", m.release)
+		c.kind = missingSum
+		at.faults = []*cause{c}
+	} else if !ok {
+		err := g.goCommand.download(ctx, m.release, sum)
+		if root, ok = g.env.cached(m.release); !ok {
+			c := newCause(m.pos, "cannot download %s: %v; see that go mod download works here", m.release, err)
+			c.kind = failedDownload
+			at.faults = []*cause{c}
+		}
+	}
+	if ok {
+		at.dir = root.join(rel)
+		at.files = g.goFiles(at.dir)
+	}
+	return at
+}

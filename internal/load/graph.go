@@ -1,0 +1,225 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"go/ast"
+	"go/build"
+	"go/types"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+// A graph holds the packages that one target reaches.
+type graph struct {
+	*Loader
+	env      *goEnv
+	platform *build.Context
+	modules  *buildList
+
+	byPath   memo[string, *node]
+	explorer sync.WaitGroup
+	mu       sync.Mutex
+	// own are the user's packages. After discover, nodes are those and all
+	// that they import, each after its imports.
+	own, nodes []*node
+}
+
+// A node is a package: the user's own, a dependency, or one that is missing.
+type node struct {
+	path string
+	location
+
+	opened sync.Once
+	// name is a guess until the package is opened, and if it has no files.
+	name    string
+	sources []*ownFile // of the user's own package
+	outline *outline   // of a dependency
+
+	mu      sync.Mutex
+	imports map[string]edge // by the path as it is written
+	// What is kept of a dependency.
+	wanted map[string]bool
+	kept   map[*declaration]bool
+	specs  map[*ast.ImportSpec]bool
+
+	checked chan struct{}
+	types   *types.Package
+	// causes are its own faults and those of all that it imports.
+	causes map[*cause]bool
+}
+
+// An edge is an import, at the first line that has it.
+type edge struct {
+	to   *node
+	spec *ast.ImportSpec
+}
+
+func newNode(importPath string, at location) *node {
+	return &node{
+		path: importPath, location: at, name: guessName(importPath),
+		imports: map[string]edge{}, wanted: map[string]bool{}, kept: map[*declaration]bool{}, specs: map[*ast.ImportSpec]bool{},
+		checked: make(chan struct{}),
+	}
+}
+
+// discover finds the target's packages, and the declarations that they reach.
+func (g *graph) discover(ctx context.Context, target Target) {
+	for _, dir := range target.Dirs {
+		at := location{dir: repoFolder(dir), own: true}
+		importPath := "command-line-arguments"
+		if len(target.Files) == 0 {
+			at.files = g.goFiles(at.dir)
+			at.module, importPath = g.modules.owner(dir)
+		}
+		for _, file := range target.Files {
+			at.files = append(at.files, path.Base(file))
+		}
+		n := newNode(importPath, at)
+		if first, _, _ := strings.Cut(importPath, "/"); strings.Contains(first, ".") || len(g.goFiles(g.standard(importPath))) == 0 {
+			// A module named "log" still imports the standard library's log.
+			g.byPath.get(importPath, func() *node { return n })
+		}
+		g.own = append(g.own, n)
+	}
+	for _, n := range slices.Clone(g.own) {
+		g.explorer.Go(func() { g.explore(ctx, n) })
+	}
+	g.explorer.Wait()
+
+	slices.SortFunc(g.own, func(a, b *node) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.dir.path, b.dir.path)) })
+	g.sort()
+}
+
+func (g *graph) standard(importPath string) folder {
+	return diskFolder(g.env.GOROOT).join("src").join(importPath)
+}
+
+// owner returns the member that holds a folder, and the folder's import path.
+func (b *buildList) owner(dir string) (m *provider, importPath string) {
+	importPath, nearest := dir, ""
+	for _, member := range b.members {
+		if rel, ok := within(member.dir.path, dir); ok && member.dir.inRepo && (m == nil || rel == "." || nearest != "." && len(rel) < len(nearest)) {
+			m, importPath, nearest = &provider{path: member.module, local: member}, path.Join(member.module, rel), rel
+		}
+	}
+	return m, importPath
+}
+
+// imported returns the package that a line of from imports.
+func (g *graph) imported(ctx context.Context, from *node, spec *ast.ImportSpec) *node {
+	name := importPath(spec)
+	if first, _, _ := strings.Cut(name, "/"); !from.own && from.module == nil && strings.Contains(first, ".") {
+		name = "vendor/" + name // the standard library has its own copies
+	}
+	return g.byPath.get(name, func() *node {
+		n := newNode(name, g.find(ctx, name))
+		if n.own = n.own && len(n.files) > 0; n.own {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.own = append(g.own, n)
+			g.explorer.Go(func() { g.explore(ctx, n) })
+		}
+		return n
+	})
+}
+
+// read reads a package's files, and returns its name.
+func (g *graph) read(ctx context.Context, n *node) string {
+	n.opened.Do(func() {
+		switch {
+		case n.own:
+			g.readOwn(ctx, n)
+		case len(n.files) > 0:
+			n.outline = g.readOutline(ctx, n.location, g.platform)
+			n.name = cmp.Or(n.outline.name, n.name)
+			for _, failure := range n.outline.unreadable {
+				if !n.dir.inRepo {
+					failure = finding.Error{Message: failure.Pos.File + ": " + failure.Message}
+				}
+				n.faults = append(n.faults, &cause{Error: failure})
+			}
+		}
+	})
+	return n.name
+}
+
+func (g *graph) readOwn(ctx context.Context, n *node) {
+	g.cores.acquire()
+	defer g.cores.release()
+	platform := g.platform
+	if n.module == nil {
+		platform = nil
+	}
+	var names []string
+	tokensLeft := MaxPackageTokens
+	unreadable := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
+		f, fault := g.survey(src, tokensLeft)
+		switch {
+		case fault != nil:
+			n.faults = append(n.faults, fault)
+		case f.header.Name.Name != "documentation": // the go command ignores these
+			tokensLeft -= f.tokens
+			n.sources, names = append(n.sources, f), append(names, f.header.Name.Name)
+		}
+	})
+	for _, failure := range unreadable {
+		n.faults = append(n.faults, &cause{Error: failure})
+	}
+	n.name = cmp.Or(commonest(names), n.name)
+	n.sources = slices.DeleteFunc(n.sources, func(f *ownFile) bool {
+		other := f.header.Name.Name != n.name && f.header.Name.Name != ""
+		if other {
+			n.faults = append(n.faults, newCause(g.position(f.header.Name.Pos()),
+				"the file is in package %s, but its folder holds package %s, so it was left out", f.header.Name.Name, n.name))
+		}
+		return other
+	})
+}
+
+// explore follows the imports of one of the user's packages.
+func (g *graph) explore(ctx context.Context, n *node) {
+	g.read(ctx, n)
+	type use struct {
+		file *ownFile
+		spec *ast.ImportSpec
+	}
+	uses := map[string][]use{}
+	for _, f := range n.sources {
+		for _, spec := range f.header.Imports {
+			uses[importPath(spec)] = append(uses[importPath(spec)], use{f, spec})
+		}
+	}
+	delete(uses, "C")
+	delete(uses, "") // a syntax error
+	for _, uses := range uses {
+		g.explorer.Go(func() {
+			to := g.imported(ctx, n, uses[0].spec)
+			n.link(to, uses[0].spec)
+			for _, use := range uses {
+				if importName(use.spec) == "_" || to.own {
+					continue
+				}
+				qualifier := strings.TrimPrefix(cmp.Or(importName(use.spec), g.read(ctx, to)), ".")
+				for ref := range use.file.refs {
+					if ref.qualifier == qualifier {
+						g.keep(ctx, to, ref.name)
+					}
+				}
+			}
+		})
+	}
+}
+
+func (n *node) link(to *node, spec *ast.ImportSpec) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.specs[spec] = true
+	if to != nil {
+		n.imports[importPath(spec)] = edge{to, spec}
+	}
+}

@@ -1,0 +1,162 @@
+// Package load type-checks the Go packages of a repository without compiling
+// anything.
+//
+// The user's own packages are checked in full. Of a dependency, only the
+// declarations that those packages reach are parsed and checked, with no
+// function bodies. So a dependency's scope may lack names that its source has.
+//
+// The go command never sees the repository, which is read through one [fs.FS].
+// It is asked only for its settings and to download missing modules. Nothing in
+// a repository can thus make it switch toolchains, run cgo, or rewrite a file.
+package load
+
+import (
+	"context"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+// Limits on the user's own code. What passes one is left out and reported.
+const (
+	// MaxFileSize is the size of the largest Go file, in bytes.
+	MaxFileSize = 32 << 20
+	// MaxPackageTokens is the number of tokens in the largest package.
+	MaxPackageTokens = 3_000_000
+	// MaxBrackets is the deepest nesting of brackets.
+	MaxBrackets = 1000
+	// MaxSyntaxDepth is the depth of the deepest syntax tree. Each operator
+	// or call of a chain adds a level.
+	MaxSyntaxDepth = 10_000
+	// MaxCheckTime is how long one package may take to type-check.
+	MaxCheckTime = 30 * time.Second
+	// MaxDownloadTime is how long one module may take to download.
+	MaxDownloadTime = 5 * time.Minute
+)
+
+// Config says which repository to load.
+type Config struct {
+	// Root is the repository's absolute path. It places local modules that
+	// go.mod and go.work name by an absolute path or outside the repository.
+	Root string
+	// FS reads the files below Root.
+	FS fs.FS
+	// Tags are build tags. Files are chosen for linux/amd64, with cgo.
+	Tags []string
+}
+
+// A Package is one of the user's own packages, type-checked.
+type Package struct {
+	ImportPath string
+	// Dir is the package's folder in the repository.
+	Dir string
+	// Module is the path of its module; it is empty outside any module.
+	Module string
+	// Fset names the package's files by their paths in the repository.
+	Fset  *token.FileSet
+	Files []*ast.File
+	Types *types.Package
+	Info  *types.Info
+	// Broken says that a [Problem] touches this package or one that it
+	// imports, so that Info may have gaps. So may a package that uses cgo.
+	Broken bool
+}
+
+// A Problem is one cause of incomplete type information.
+type Problem struct {
+	finding.Error
+	// Dirs are the folders of the user's packages that it touches, sorted.
+	Dirs []string
+}
+
+// A Loader loads the modules of one repository. It reads and parses what they
+// share once, and is safe for concurrent use.
+type Loader struct {
+	config    Config
+	fset      *token.FileSet
+	cores     semaphore
+	checkTime time.Duration
+
+	goCommand goCommand
+	modFiles  memo[folder, *modFile]
+	outlines  memo[folder, *outline]
+}
+
+// New returns a loader for a repository.
+func New(config Config) *Loader {
+	return &Loader{
+		config:    config,
+		fset:      token.NewFileSet(),
+		cores:     make(semaphore, runtime.GOMAXPROCS(0)),
+		checkTime: MaxCheckTime,
+		goCommand: goCommand{connections: make(semaphore, maxDownloads)},
+	}
+}
+
+// Load type-checks the packages of a target, and the repository's other
+// packages that they import. It calls visit with each, after those that it
+// imports, from several goroutines. It keeps no syntax of a visited package.
+//
+// Broken code is visited too, and each cause is returned once, sorted. The
+// error is that of ctx, [ErrNoGo], or a failure of the go command itself.
+func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) ([]Problem, error) {
+	env, err := l.goCommand.environment(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g := &graph{
+		Loader:   l,
+		env:      env,
+		platform: env.buildContext(l.config.Tags),
+		modules:  l.readBuildList(env, target),
+	}
+	g.discover(ctx, target)
+	g.check(ctx, visit)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return g.problems(), nil
+}
+
+// Folder loads every package below a folder on disk, which it takes for the
+// root of a repository.
+func Folder(ctx context.Context, dir string, visit func(*Package)) ([]Problem, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+
+	var files []string
+	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", dir, err)
+	}
+	l := New(Config{Root: dir, FS: root.FS()})
+	var all []Problem
+	for _, target := range l.Plan(files, nil) {
+		problems, err := l.Load(ctx, target, visit)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, problems...)
+	}
+	return all, nil
+}

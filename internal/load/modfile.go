@@ -1,0 +1,147 @@
+package load
+
+import (
+	"bytes"
+	"errors"
+	"go/version"
+	"path"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+
+	"github.com/gracelint/gracelint/finding"
+)
+
+// A modFile is as much of a go.mod or go.work file as could be read.
+type modFile struct {
+	dir  folder
+	name string
+	// module is the module's path. A go.work file has none.
+	module   string
+	goLine   *modfile.Go
+	requires []*modfile.Require
+	replaces []*modfile.Replace
+	ignores  []*modfile.Ignore
+	uses     []folder
+	// broken is the file's first fault.
+	broken *finding.Error
+}
+
+func (f *modFile) path() string { return path.Join(f.dir.path, f.name) }
+
+// position returns the place of a line of the file, or of the whole file.
+func (f *modFile) position(line *modfile.Line) finding.Position {
+	pos := finding.Position{File: f.path()}
+	if line != nil {
+		pos.Line, pos.Column = line.Start.Line, line.Start.LineRune
+	}
+	return pos
+}
+
+// language returns the language version that the file asks for.
+func (f *modFile) language() string {
+	if f.goLine == nil {
+		return "go1.16" // https://go.dev/ref/mod#go-mod-file-go
+	}
+	return version.Lang("go" + f.goLine.Version)
+}
+
+// readModFile reads dir's file of that name, go.mod or go.work.
+func (l *Loader) readModFile(dir folder, name string) *modFile {
+	return l.modFiles.get(dir.join(name), func() *modFile {
+		f := &modFile{dir: dir, name: name}
+		text, err := l.readFile(dir, name)
+		if err != nil {
+			f.broken = &finding.Error{Pos: f.position(nil), Message: "cannot read " + name + ": " + err.Error()}
+			return f
+		}
+		text = bytes.TrimPrefix(text, []byte("\ufeff"))
+		if faults, ok := errors.AsType[modfile.ErrorList](l.parseModFile(f, text)); ok {
+			first := faults[0]
+			pos := finding.Position{File: f.path(), Line: first.Pos.Line, Column: first.Pos.LineRune}
+			first.Filename, first.Pos = "", modfile.Position{}
+			f.broken = &finding.Error{Pos: pos, Message: firstLine(first.Error())}
+			// A bad line should cost only what it says.
+			if l.parseModFile(f, withoutLines(text, faults)) != nil {
+				f.module = modfile.ModulePath(text)
+			}
+		}
+		if name == "go.mod" && f.module == "" && f.broken == nil {
+			f.broken = &finding.Error{Pos: f.position(nil), Message: "go.mod has no module line"}
+		}
+		return f
+	})
+}
+
+func (l *Loader) parseModFile(f *modFile, text []byte) error {
+	if f.name == "go.work" {
+		work, err := modfile.ParseWork(f.name, text, nil)
+		if err != nil {
+			return err
+		}
+		f.goLine, f.replaces = work.Go, work.Replace
+		for _, use := range work.Use {
+			f.uses = append(f.uses, l.locate(f.dir, use.Path))
+		}
+		return nil
+	}
+	mod, err := modfile.Parse(f.name, text, nil)
+	if err != nil {
+		return err
+	}
+	f.goLine, f.requires, f.replaces, f.ignores = mod.Go, mod.Require, mod.Replace, mod.Ignore
+	if mod.Module != nil {
+		f.module = mod.Module.Mod.Path
+	}
+	return nil
+}
+
+func withoutLines(text []byte, faults modfile.ErrorList) []byte {
+	lines := bytes.Split(text, []byte("\n"))
+	for _, fault := range faults {
+		if n := fault.Pos.Line; 0 < n && n <= len(lines) {
+			lines[n-1] = nil
+		}
+	}
+	return bytes.Join(lines, []byte("\n"))
+}
+
+// readSums returns the lines of a go.sum file that vouch for a module's
+// content, each with the line for its go.mod. A missing file has none.
+func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
+	text, _ := l.readFile(dir, name)
+	content, manifests := map[module.Version]string{}, map[module.Version]string{}
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		fields := strings.Fields(line)
+		if len(fields) != 3 {
+			continue
+		}
+		sums := content
+		release, ok := strings.CutSuffix(fields[1], "/go.mod")
+		if ok {
+			sums = manifests
+		}
+		sums[module.Version{Path: fields[0], Version: release}] = strings.Join(fields, " ") + "\n"
+	}
+	for m := range content {
+		content[m] += manifests[m]
+	}
+	return content
+}
+
+// readVendored returns the version of each module in vendor/modules.txt, or
+// nil if dir has no such file.
+func (l *Loader) readVendored(dir folder) map[string]string {
+	text, err := l.readFile(dir.join("vendor"), "modules.txt")
+	if err != nil {
+		return nil
+	}
+	versions := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Fields(line); len(fields) >= 3 && fields[0] == "#" && fields[2] != "=>" {
+			versions[fields[1]] = fields[2]
+		}
+	}
+	return versions
+}

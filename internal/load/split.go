@@ -1,0 +1,190 @@
+package load
+
+import (
+	"bytes"
+	"strings"
+)
+
+// split cuts a Go file into its header, which is the package clause and the
+// imports, and its other declarations. It drops what no type depends on:
+// comments, function bodies, and the elements of composite literals.
+//
+// This is where most of a dependency's bytes end, so it does not use go/scanner,
+// which takes several times as long. It accepts any input.
+func split(text []byte) (header string, declarations []string) {
+	s := splitter{text: text, out: make([]byte, 0, len(text)/4)}
+	s.run()
+	out := string(s.out)
+	end := len(out)
+	declarations = make([]string, len(s.starts))
+	for i := len(s.starts) - 1; i >= 0; i-- {
+		declarations[i], end = out[s.starts[i]:end], s.starts[i]
+	}
+	return out[:end], declarations
+}
+
+type splitter struct {
+	text   []byte
+	out    []byte
+	starts []int // of the declarations in out
+	depth  int
+	// last is the last token: a word, a literal, or one byte.
+	last    []byte
+	newLine bool
+	// counted says that the next literal is of type [...]T, so that its
+	// elements give its length.
+	counted bool
+}
+
+func (s *splitter) run() {
+	for i := 0; i < len(s.text); {
+		start, c := i, s.text[i]
+		i = skipToken(s.text, i)
+		piece := s.text[start:i]
+		switch {
+		case c == '\n' || c == '/' && len(piece) > 1 && bytes.IndexByte(piece, '\n') >= 0:
+			s.space('\n')
+			s.newLine = true
+			continue
+		case c == ' ' || c == '\t' || c == '\r' || c == '/' && len(piece) > 1:
+			s.space(' ')
+			continue
+		case c == '{' && string(s.last) != "struct" && string(s.last) != "interface" && !s.counted:
+			i = skipBlock(s.text, i)
+			piece = emptyBlock
+		case c == '(' || c == '[' || c == '{':
+			s.depth++
+			if c == '{' && string(s.last) != "struct" && string(s.last) != "interface" {
+				s.counted = false
+			}
+			s.counted = s.counted || bytes.HasPrefix(s.text[start:], []byte("[...]"))
+		case c == ')' || c == ']' || c == '}':
+			s.depth--
+		case s.depth == 0 && s.startsDeclaration(piece):
+			s.starts = append(s.starts, len(s.out))
+		}
+		s.out = append(s.out, piece...)
+		s.last, s.newLine = piece, false
+	}
+}
+
+var emptyBlock = []byte("{}")
+
+func (s *splitter) space(c byte) {
+	if n := len(s.out); n > 0 && s.out[n-1] != '\n' && s.out[n-1] != c {
+		s.out = append(s.out, c)
+	}
+}
+
+func (s *splitter) startsDeclaration(word []byte) bool {
+	switch string(word) {
+	case "type", "var", "const":
+		return true
+	case "func":
+		// Otherwise it is a function's type or a literal.
+		if len(s.last) == 0 {
+			return false
+		}
+		c := s.last[len(s.last)-1]
+		return c == ';' || s.newLine && (isWordByte(c) || strings.IndexByte(")]}\"'`.", c) >= 0)
+	}
+	return false
+}
+
+func isWordByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c >= 0x80
+}
+
+// skipToken returns the end of the word, literal, comment or byte at i.
+func skipToken(text []byte, i int) int {
+	c := text[i]
+	i++
+	switch {
+	case isWordByte(c):
+		for i < len(text) && isWordByte(text[i]) {
+			i++
+		}
+	case c == '"' || c == '\'':
+		for ; i < len(text) && text[i] != c && text[i] != '\n'; i++ {
+			if text[i] == '\\' {
+				i++
+			}
+		}
+		i++
+	case c == '`':
+		i = indexFrom(text, i, "`") + 1
+	case c == '/' && i < len(text) && text[i] == '/':
+		i = indexFrom(text, i, "\n")
+	case c == '/' && i < len(text) && text[i] == '*':
+		i = indexFrom(text, i+1, "*/") + 2
+	}
+	return min(i, len(text))
+}
+
+func indexFrom(text []byte, i int, end string) int {
+	if n := bytes.Index(text[i:], []byte(end)); n >= 0 {
+		return i + n
+	}
+	return len(text)
+}
+
+var mattersInBlock = [256]bool{'{': true, '}': true, '"': true, '\'': true, '`': true, '/': true}
+
+// skipBlock returns the end of the block whose opening brace is before i.
+func skipBlock(text []byte, i int) int {
+	for depth := 1; depth > 0 && i < len(text); {
+		c := text[i]
+		if !mattersInBlock[c] {
+			i++
+			continue
+		}
+		switch c {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		i = skipToken(text, i)
+	}
+	return i
+}
+
+// declared returns the names that a declaration from [split] declares. For a
+// method it returns the name of the receiver's type. It returns none for a
+// declaration in parentheses, which has to be parsed.
+func declared(declaration string) (names []string, isMethod bool) {
+	words := tokenizer{text: declaration}
+	keyword, word := words.next(), words.next()
+	if word != "(" {
+		names = append(names, word)
+		for words.next() == "," {
+			names = append(names, words.next())
+		}
+		return names, false
+	}
+	if keyword != "func" {
+		return nil, false
+	}
+	// The type is the last name in (r *T) or, before the bracket, in (r *T[K]).
+	receiver := ""
+	for word = words.next(); word != "" && word != ")" && word != "["; word = words.next() {
+		if isWordByte(word[0]) {
+			receiver = word
+		}
+	}
+	return []string{receiver}, true
+}
+
+// A tokenizer yields the words and the other bytes of text without comments.
+type tokenizer struct{ text string }
+
+func (t *tokenizer) next() string {
+	t.text = strings.TrimLeft(t.text, " \n")
+	n := min(1, len(t.text))
+	for n < len(t.text) && isWordByte(t.text[0]) && isWordByte(t.text[n]) {
+		n++
+	}
+	word := t.text[:n]
+	t.text = t.text[n:]
+	return word
+}
