@@ -1,0 +1,46 @@
+package link
+
+import (
+	"context"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/course"
+)
+
+// A Program is a Go main package.
+type Program struct {
+	// Dir is its folder, "." for the repository's root.
+	Dir        string
+	ImportPath string
+	// Module is the path of its module and ModuleDir the folder of the go.mod.
+	// Both are empty for a program outside any module.
+	Module, ModuleDir string
+	// Pos is func main.
+	Pos finding.Position
+	// Serves is true if it can run a server or consume messages.
+	Serves bool
+	Code   Code
+}
+
+// Code tells how a program shuts down. It is safe for concurrent use.
+type Code interface {
+	Course(context.Context, course.Launch) (course.Course, error)
+}
+
+// String returns the program's folder as the go command takes it: "./cmd/api".
+func (p *Program) String() string {
+	if p.Dir == "." {
+		return "."
+	}
+	return "./" + p.Dir
+}
+
+// A Declared link is an entry of the configuration's links.
+type Declared struct {
+	// Image is a reference, with or without its tag. It may be empty, to tie a Dockerfile to a program.
+	Image string
+	// Dockerfile and Program are paths from the repository's root. Either may be empty.
+	Dockerfile, Program string
+	// Pos is the entry.
+	Pos finding.Position
+}
