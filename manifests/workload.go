@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/manifests/yamltree"
 )
 
 // A Platform is what starts and stops a workload's containers.
@@ -64,6 +65,8 @@ type Workload struct {
 	Containers []*Container
 	// Misplaced lists the shutdown fields that Kubernetes does not read.
 	Misplaced []Misplaced
+	// Spec is the pod spec or the Compose service, which fixes edit. It may be empty.
+	Spec yamltree.Field
 }
 
 // GraceState says how much is known of a grace period.
@@ -151,7 +154,7 @@ type Word struct {
 	// Unknown marks a value that cannot be read in full: a Secret, a field of the
 	// running pod, a placeholder. Text keeps the reference as it is written, or is empty.
 	Unknown bool
-	// Pos is where the value is set.
+	// Pos is where the value starts, in the file that sets it.
 	Pos finding.Position
 }
 
@@ -176,6 +179,9 @@ type Hook struct {
 	Command []Word
 	// Sleep is the length of a sleep hook.
 	Sleep time.Duration
+
+	// exec is the handler as it is written, if it is safe to edit.
+	exec yamltree.Field
 }
 
 // A Probe is a readiness probe.
@@ -209,8 +215,12 @@ type Misplaced struct {
 	// Key is as it is written, and Field as Kubernetes spells it.
 	Key, Field string
 	Pos        finding.Position
-	// Parent is the dotted path of the mapping that holds the key.
-	Parent string
+	// Parent is the dotted path of the mapping that holds the key, and Home that of the one that should.
+	Parent, Home string
 	// WrongLevel is false if only the letter case is wrong.
 	WrongLevel bool
+
+	written yamltree.Field
+	// container is the one that the key is inside, or nil.
+	container *Container
 }

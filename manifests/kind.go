@@ -1,0 +1,68 @@
+package manifests
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/manifests/yamltree"
+)
+
+// A kind is a sort of object that holds a pod template.
+type kind struct {
+	name   string
+	groups []string
+	// template is the path to the mapping that holds the pod's metadata and spec.
+	template []string
+	runOnce  bool
+	platform Platform
+}
+
+var (
+	specTemplate = []string{"spec", "template"}
+	appsGroups   = []string{"apps", "extensions"}
+	coreGroup    = []string{""}
+)
+
+var kinds = []kind{
+	{name: "Pod", groups: coreGroup},
+	{name: "PodTemplate", groups: coreGroup, template: []string{"template"}},
+	{name: "ReplicationController", groups: coreGroup, template: specTemplate},
+	{name: "Deployment", groups: appsGroups, template: specTemplate},
+	{name: "StatefulSet", groups: appsGroups, template: specTemplate},
+	{name: "DaemonSet", groups: appsGroups, template: specTemplate},
+	{name: "ReplicaSet", groups: appsGroups, template: specTemplate},
+	{name: "Job", groups: []string{"batch"}, template: specTemplate, runOnce: true},
+	{name: "CronJob", groups: []string{"batch"}, template: []string{"spec", "jobTemplate", "spec", "template"}, runOnce: true},
+	{name: "Rollout", groups: []string{"argoproj.io"}, template: specTemplate},
+	{name: "DeploymentConfig", groups: []string{"apps.openshift.io", ""}, template: specTemplate},
+	{name: "Service", groups: []string{"serving.knative.dev"}, template: specTemplate, platform: Knative},
+}
+
+func workloadKindNames() []string {
+	var names []string
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func kindOf(object *yamltree.Node) (kind, bool) {
+	name, group := object.Str("kind"), groupOf(object)
+	for _, k := range kinds {
+		if k.name == name && slices.Contains(k.groups, group) {
+			return k, true
+		}
+	}
+	return kind{}, false
+}
+
+func groupOf(object *yamltree.Node) string {
+	if group, _, ok := strings.Cut(object.Str("apiVersion"), "/"); ok {
+		return group
+	}
+	return ""
+}
+
+func isCore(object *yamltree.Node, kind string) bool {
+	return object.Str("kind") == kind && groupOf(object) == ""
+}

@@ -1,0 +1,109 @@
+package manifests
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/gracelint/gracelint/manifests/yamltree"
+)
+
+// A label is indexed twice: for the folder of its pod, and with no folder.
+type label struct{ key, value, dir string }
+
+// routeTraffic gives each container the Services that send traffic to it.
+func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
+	labelled := map[label][]*pod{}
+	for _, p := range pods {
+		if p.Platform != Kubernetes {
+			continue
+		}
+		for _, f := range p.labels.Entries() {
+			for _, dir := range []string{"", path.Dir(p.Pos.File)} {
+				l := label{f.Key, f.Value.Str(), dir}
+				labelled[l] = append(labelled[l], p)
+			}
+		}
+	}
+	for _, object := range objects {
+		selector := object.Get("spec").Field("selector")
+		if !isCore(object, "Service") || len(selector.Value.Entries()) == 0 || object.Str("spec", "type") == "ExternalName" {
+			continue
+		}
+		service := Service{Name: object.Str("metadata", "name"), Pos: selector.At.Position}
+		for _, p := range r.selected(object, labelled) {
+			for _, port := range object.Get("spec", "ports").Elements() {
+				if c := p.listener(port); c != nil && !c.RunOnce {
+					c.Services = append(c.Services, service)
+				}
+			}
+		}
+	}
+	for _, p := range pods {
+		for _, c := range p.Containers {
+			slices.SortFunc(c.Services, func(a, b Service) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Pos.Compare(b.Pos)) })
+			c.Services = slices.CompactFunc(c.Services, func(a, b Service) bool { return a.Name == b.Name })
+		}
+	}
+}
+
+// selected returns the pods that a Service selects. Plain folders often reuse
+// labels, so there it takes only the pods nearest to its own file.
+func (r *reader) selected(service *yamltree.Node, labelled map[label][]*pod) []*pod {
+	selector, namespace := service.Get("spec", "selector").Fields, service.Str("metadata", "namespace")
+	matching := func(dir string) []*pod {
+		var fewest []*pod
+		for i, f := range selector {
+			if pods := labelled[label{f.Key, f.Value.Str(), dir}]; i == 0 || len(pods) < len(fewest) {
+				fewest = pods
+			}
+		}
+		return slices.DeleteFunc(slices.Clone(fewest), func(p *pod) bool {
+			return !sameNamespace(namespace, p.Namespace) || slices.ContainsFunc(selector, func(f yamltree.Field) bool {
+				value := p.labels.Get(f.Key)
+				return value == nil || value.Str() != f.Value.Str()
+			})
+		})
+	}
+	if r.variant.Source == SourcePlain {
+		if beside := matching(path.Dir(service.At.File)); len(beside) > 0 {
+			return beside
+		}
+	}
+	return nearest(matching(""), func(p *pod) int { return r.nearness(service.At.File, p.Pos.File) })
+}
+
+// listener returns the container behind a Service's port, or nil if that is not known.
+func (p *pod) listener(port *yamltree.Node) *Container {
+	target := port.Get("targetPort")
+	if !target.IsScalar() {
+		target = port.Get("port")
+	}
+	var main, silent []*Container
+	for _, c := range p.Containers {
+		if c.RunOnce {
+			continue
+		}
+		for _, declared := range p.ports[c] {
+			if text := target.Str(); text != "" && (declared.Str("name") == text || declared.Str("containerPort") == text) {
+				return c
+			}
+		}
+		if !c.Sidecar {
+			main = append(main, c)
+			if len(p.ports[c]) == 0 {
+				silent = append(silent, c)
+			}
+		}
+	}
+	// A name must be declared. A number need not be, so it goes to the only container that can be meant.
+	switch {
+	case !target.Is(yamltree.Number) && !hasPlaceholder(target.Str()):
+		return nil
+	case len(main) == 1:
+		return main[0]
+	case len(silent) == 1:
+		return silent[0]
+	}
+	return nil
+}
