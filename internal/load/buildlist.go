@@ -83,7 +83,7 @@ func (b *buildList) judge(f *modFile, from finding.Position) {
 			Message: fmt.Sprintf("the code needs Go %s, but this gracelint was built with Go %s; install a newer gracelint, or build it with Go %[1]s",
 				f.goLine.Version, strings.TrimPrefix(knownGo, "go")),
 		}})
-	case f.broken != nil:
+	case f.faulty():
 		b.faults = append(b.faults, f.fault(from))
 	}
 }
@@ -91,10 +91,13 @@ func (b *buildList) judge(f *modFile, from finding.Position) {
 // fault returns the cause for a broken file that the line at from leads to.
 // Text from outside the repository is never quoted.
 func (f *modFile) fault(from finding.Position) *cause {
-	if f.dir.inRepo {
-		return &cause{Error: *f.broken}
+	switch {
+	case !f.dir.inRepo:
+		return newCause(from, "cannot read the module in %s, outside the repository; check it out there", f.dir.path)
+	case f.unreadable != nil:
+		return newCause(from, "cannot read %s: %v", f.path(), f.unreadable)
 	}
-	return newCause(from, "cannot read the module in %s, outside the repository; check it out there", f.dir.path)
+	return &cause{Error: *f.broken}
 }
 
 func (b *buildList) requireAll(f *modFile) {

@@ -108,7 +108,7 @@ func (g *graph) check(ctx context.Context, visit func(*Package)) {
 
 func (g *graph) checkDependency(ctx context.Context, n *node) {
 	if n.outline != nil && n.outline.name == "" {
-		return
+		return // it has no file for this platform
 	}
 	var files []*ast.File
 	var header, file *ast.File

@@ -87,7 +87,7 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 	if m.local != nil {
 		at.dir, at.own = m.local.dir.join(rel), m.local.dir.inRepo
 		at.files = g.goFiles(at.dir)
-		if m.local.broken != nil && !slices.Contains(g.modules.members, m.local) {
+		if m.local.faulty() && !slices.Contains(g.modules.members, m.local) {
 			at.faults = []*cause{m.local.fault(m.pos)}
 		}
 		if len(at.files) > 0 || g.modules.vendored == nil || slices.Contains(g.modules.members, m.local) {

@@ -139,13 +139,7 @@ func Folder(ctx context.Context, dir string, visit func(*Package)) ([]Problem, e
 	}
 	defer func() { _ = root.Close() }()
 
-	var files []string
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files = append(files, name)
-		}
-		return err
-	})
+	files, err := listFiles(root.FS())
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", dir, err)
 	}
@@ -159,4 +153,14 @@ func Folder(ctx context.Context, dir string, visit func(*Package)) ([]Problem, e
 		all = append(all, problems...)
 	}
 	return all, nil
+}
+
+func listFiles(fsys fs.FS) (files []string, err error) {
+	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, name)
+		}
+		return err
+	})
+	return files, err
 }

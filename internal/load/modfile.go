@@ -24,9 +24,12 @@ type modFile struct {
 	replaces []*modfile.Replace
 	ignores  []*modfile.Ignore
 	uses     []folder
-	// broken is the file's first fault.
-	broken *finding.Error
+	// unreadable says why there is no text, and broken is the text's first fault.
+	unreadable error
+	broken     *finding.Error
 }
+
+func (f *modFile) faulty() bool { return f.unreadable != nil || f.broken != nil }
 
 func (f *modFile) path() string { return path.Join(f.dir.path, f.name) }
 
@@ -47,16 +50,21 @@ func (f *modFile) language() string {
 	return version.Lang("go" + f.goLine.Version)
 }
 
+// readText reads a file without its byte order mark.
+func (l *Loader) readText(dir folder, name string) ([]byte, error) {
+	text, err := l.readFile(dir, name)
+	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+}
+
 // readModFile reads dir's file of that name, go.mod or go.work.
 func (l *Loader) readModFile(dir folder, name string) *modFile {
 	return l.modFiles.get(dir.join(name), func() *modFile {
 		f := &modFile{dir: dir, name: name}
-		text, err := l.readFile(dir, name)
+		text, err := l.readText(dir, name)
 		if err != nil {
-			f.broken = &finding.Error{Pos: f.position(nil), Message: "cannot read " + name + ": " + err.Error()}
+			f.unreadable = err
 			return f
 		}
-		text = bytes.TrimPrefix(text, []byte("\ufeff"))
 		if faults, ok := errors.AsType[modfile.ErrorList](l.parseModFile(f, text)); ok {
 			first := faults[0]
 			pos := finding.Position{File: f.path(), Line: first.Pos.Line, Column: first.Pos.LineRune}
@@ -110,9 +118,9 @@ func withoutLines(text []byte, faults modfile.ErrorList) []byte {
 // readSums returns the lines of a go.sum file that vouch for a module's
 // content, each with the line for its go.mod. A missing file has none.
 func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
-	text, _ := l.readFile(dir, name)
+	text, _ := l.readText(dir, name)
 	content, manifests := map[module.Version]string{}, map[module.Version]string{}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(string(text)) {
 		fields := strings.Fields(line)
 		if len(fields) != 3 {
 			continue
@@ -133,7 +141,7 @@ func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
 // readVendored returns the version of each module in vendor/modules.txt, or
 // nil if dir has no such file.
 func (l *Loader) readVendored(dir folder) map[string]string {
-	text, err := l.readFile(dir.join("vendor"), "modules.txt")
+	text, err := l.readText(dir.join("vendor"), "modules.txt")
 	if err != nil {
 		return nil
 	}

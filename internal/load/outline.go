@@ -6,6 +6,7 @@ import (
 	"go/build"
 	"go/parser"
 	"go/token"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -100,9 +101,10 @@ func (o *outline) index(d *declaration, names []string) {
 
 // joinAliases gives a type the methods that are declared on its alias.
 func (o *outline) joinAliases(fset *token.FileSet) {
-	for _, declarations := range o.declarations {
+	for _, declarations := range maps.Clone(o.declarations) {
 		for _, d := range declarations {
-			if len(declarations) == 1 || d.syntax == nil && !(strings.HasPrefix(d.text, "type") && strings.Contains(d.text, "=")) {
+			mayBeAlias := d.syntax != nil || strings.HasPrefix(d.text, "type") && strings.Contains(d.text, "=")
+			if len(declarations) == 1 || !mayBeAlias {
 				continue
 			}
 			d.parse(fset)

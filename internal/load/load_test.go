@@ -1,0 +1,234 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// summary lists the packages and problems of a folder, a line each.
+func summary(t *testing.T, dir string) string {
+	t.Helper()
+	all, problems := loadAll(t, dir)
+	var b strings.Builder
+	for _, p := range all {
+		b.WriteString(p.ImportPath + map[bool]string{true: " broken"}[p.Broken] + "\n")
+	}
+	for _, p := range problems {
+		fmt.Fprintf(&b, "%s:%d: %s %v\n", p.Pos, p.Pos.Column, p.Message, p.Dirs)
+	}
+	return b.String()
+}
+
+// expect compares a folder's summary with want, in which "..." is any text.
+func expect(t *testing.T, dir, want string) {
+	t.Helper()
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(want), `\.\.\.`, ".*") + "$"
+	if got := summary(t, dir); !regexp.MustCompile(pattern).MatchString(got) {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
+func TestBrokenCode(t *testing.T) {
+	eachArchive(t, "broken", func(t *testing.T, dir string) {
+		before := contents(t, dir)
+		expect(t, dir, before["want"])
+		if diff := cmp.Diff(before, contents(t, dir)); diff != "" {
+			t.Errorf("loading changed the repository:\n%s", diff)
+		}
+	})
+}
+
+func TestTypesSurviveAMissingPackage(t *testing.T) {
+	all, _ := loadAll(t, unpack(t, `
+-- go.mod --
+module app
+-- main.go --
+package main
+
+import (
+	"app/gen/go-orders/v2"
+	"time"
+)
+
+func main() { orders.Serve(time.Second) }
+`))
+	uses := map[string]string{}
+	for id, object := range all[0].Info.Uses {
+		uses[id.Name] = types.ObjectString(object, nil)
+	}
+	want := map[string]string{
+		"orders": `package orders ("app/gen/go-orders/v2")`,
+		"time":   "package time",
+		"Second": "const time.Second time.Duration",
+	}
+	if diff := cmp.Diff(want, uses); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	isolate(t)
+	text, err := os.ReadFile(filepath.Join("testdata", "same", "vendor.txtar"))
+	must(t, err)
+	dir := unpack(t, string(text))
+	goIn(t, dir, "mod", "tidy")
+	goIn(t, dir, "mod", "vendor")
+	clean, _ := loadAll(t, dir)
+
+	for name, text := range contents(t, dir) {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
+	}
+	saved, problems := loadAll(t, dir)
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	if diff := cmp.Diff(describe(clean[0]), describe(saved[0])); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestModuleBesideTheRepositoryIsADependency(t *testing.T) {
+	dir := unpack(t, `
+-- repo/go.mod --
+module app
+
+require example.com/shared v0.0.0
+
+replace example.com/shared => ../shared
+-- repo/main.go --
+package main
+
+import "example.com/shared"
+
+func main() { println(shared.Port) }
+-- shared/go.mod --
+module example.com/shared
+-- shared/shared.go --
+package shared
+
+const Port = 80
+`)
+	expect(t, filepath.Join(dir, "repo"), "app\n")
+}
+
+func TestLimits(t *testing.T) {
+	for name, test := range map[string]struct{ body, want string }{
+		"brackets": {"var _ = " + strings.Repeat("(", 1e6), "bad.go:2:1009: brackets nest deeper than the limit of 1000, ..."},
+		"chain":    {"var _ = 1" + strings.Repeat("+1", 2e4), "bad.go:2:9: the code nests deeper than the limit of 10000, ..."},
+		"pointers": {"type T " + strings.Repeat("*", 2e5), "bad.go:2:...: syntax error: exceeded max nesting depth [.]"},
+		"tokens":   {"var _ = []int{" + strings.Repeat("1,", MaxPackageTokens/2) + "}", "bad.go:0: the package has more than the limit of 3000000 tokens, ..."},
+		"size":     {strings.Repeat(" ", MaxFileSize), "bad.go:0: cannot read the Go file: larger than the limit of 32 MiB [.]"},
+		"junk":     {strings.Repeat("\x00\xff@", 1e5), "bad.go:0: cannot read the Go file: ...NUL..."},
+		"errors":   {"func f() {" + strings.Repeat("@\n", 1e6), "bad.go:2:11: syntax error: ..."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := unpack(t, "-- go.mod --\nmodule app\n-- good.go --\npackage app\n-- bad.go --\npackage app\n"+test.body)
+			expect(t, dir, "app broken\n"+test.want+"\n")
+		})
+	}
+}
+
+func TestSlowTypesAreGivenUp(t *testing.T) {
+	// go/types visits each path through these types, which doubles with each.
+	text := "package app\ntype T0 int\n"
+	for i := range 21 {
+		text += fmt.Sprintf("type T%d struct{ a, b T%d }\n", i+1, i)
+	}
+	l := New(Config{Root: t.TempDir(), FS: fstest.MapFS{"slow.go": {Data: []byte(text)}}})
+	l.checkTime = time.Millisecond
+	problems, err := l.Load(t.Context(), l.Plan([]string{"slow.go"}, nil)[0], func(*Package) { t.Error("the package was visited") })
+	must(t, err)
+	if len(problems) != 1 || problems[0].Pos.File != "slow.go" || !strings.Contains(problems[0].Message, "longer than the limit of 1ms") {
+		t.Errorf("problems: %v", problems)
+	}
+}
+
+func TestPanicInVisitIsAProblem(t *testing.T) {
+	problems, err := Folder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), func(*Package) { panic("oh") })
+	must(t, err)
+	if len(problems) != 1 || !strings.HasSuffix(problems[0].Message, "internal error: oh") {
+		t.Errorf("problems: %v", problems)
+	}
+}
+
+func TestNoGo(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	if _, err := Folder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), nil); !errors.Is(err, ErrNoGo) {
+		t.Errorf("with Go files: %v", err)
+	}
+	if _, err := Folder(t.Context(), unpack(t, "-- go.mod --\nmodule a\n"), nil); err != nil {
+		t.Errorf("with no Go files: %v", err)
+	}
+}
+
+func TestPlan(t *testing.T) {
+	t.Setenv("GOWORK", "")
+	files := fstest.MapFS{
+		"svc/go.work":            {Data: []byte("use ./a\nuse ./b\n")},
+		"svc/a/go.mod":           {Data: []byte("module a\n")},
+		"svc/b/go.mod":           {Data: []byte("module b\nignore ./web\n")},
+		"svc/_example/go.mod":    {Data: []byte("module example\n")},
+		"scripts/generate.go":    {Data: []byte("//go:build ignore\n\npackage main\nfunc main() {}\n")},
+		"scripts/unmentioned.go": {Data: []byte("//go:build ignore\n\npackage main\nfunc main() {}\n")},
+	}
+	found := []string{
+		"svc/a/a.go", "svc/a/testdata/x/x.go", "svc/a/vendor/v/v.go", "svc/a/.git/g.go", "svc/a/only/x_test.go", "svc/a/doc/README.md",
+		"svc/b/web/w.go", "svc/b/cmd/web/w.go", "svc/_example/main.go", "scripts/unmentioned.go",
+	}
+	got := New(Config{Root: t.TempDir(), FS: files}).Plan(found, []string{"svc/a/testdata/y/y.go", "scripts/generate.go"})
+	want := []Target{
+		{Dirs: []string{"scripts"}, Files: []string{"scripts/generate.go"}},
+		{File: "svc/_example/go.mod", Dirs: []string{"svc/_example"}},
+		{File: "svc/go.work", Dirs: []string{"svc/a", "svc/a/testdata/y", "svc/b/cmd/web"}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// FuzzSplit holds that cutting any text up loses nothing that go/parser would
+// see as a declaration's name.
+func FuzzSplit(f *testing.F) {
+	f.Add("package p; import \"a\"; func (t *T[K]) m() { _ = '}' }\nvar a, b = [...]int{1}, `{`; type (T int)")
+	f.Add("package p\nvar f =\nfunc() {}\nconst c = 1.\nfunc g() /*\n*/ func h()")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, declarations := split([]byte(text))
+		var got []string
+		for _, declaration := range declarations {
+			names, isMethod := declared(declaration)
+			if group, ok := parseDeclaration(token.NewFileSet(), declaration).(*ast.GenDecl); ok {
+				got = append(got, specNames(group.Specs)...)
+			} else if !isMethod {
+				got = append(got, names...)
+			}
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "", text, parser.SkipObjectResolution)
+		if err != nil {
+			return
+		}
+		var want []string
+		for _, decl := range file.Decls {
+			if group, ok := decl.(*ast.GenDecl); ok {
+				want = append(want, specNames(group.Specs)...)
+			} else if function := decl.(*ast.FuncDecl); function.Recv == nil {
+				want = append(want, function.Name.Name)
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
