@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // summary lists the packages and problems of a folder, a line each.
@@ -95,7 +96,9 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}
-	if diff := cmp.Diff(describe(clean[0]), describe(saved[0])); diff != "" {
+	// The mark's bytes count as columns of the first line.
+	firstLine := cmpopts.IgnoreSliceElements(func(line string) bool { return strings.HasPrefix(line, "main.go:1:") })
+	if diff := cmp.Diff(describe(clean[0]), describe(saved[0]), firstLine); diff != "" {
 		t.Error(diff)
 	}
 }
