@@ -46,6 +46,8 @@ type Finding struct {
 	Related []Related
 	// Fix is nil where no edit is sure to mend the fault.
 	Fix *Fix
+	// Mend asks a driver for a Fix to Go source.
+	Mend Mend
 	// Subject tells this fault from others of its rule in its file, in words
 	// that survive moved lines and changed numbers: a function and a server,
 	// a workload and a container. Fingerprints are made from it.

@@ -1,0 +1,151 @@
+package known
+
+import (
+	"time"
+
+	"github.com/gracelint/gracelint/internal/course"
+)
+
+var stopSignals = []course.Signal{course.SIGINT, course.SIGTERM}
+
+var servers = []Library{
+	{
+		Name: "gRPC", Packages: list("google.golang.org/grpc"),
+		Servers:  []Server{{Type: "Server", Serve: list("Serve"), Drain: list("GracefulStop"), Stop: list("Stop"), ServeWaits: true}},
+		Harmless: list("Server.RegisterService", "Server.GetServiceInfo", "ServiceRegistrar.RegisterService", "With*"),
+	},
+	{
+		Name:     "gRPC services and interceptors",
+		Packages: list("google.golang.org/grpc/reflection", "google.golang.org/grpc/health/...", "google.golang.org/grpc/metadata", "google.golang.org/grpc/channelz/service", "github.com/grpc-ecosystem/go-grpc-prometheus", "github.com/grpc-ecosystem/go-grpc-middleware/..."),
+		Harmless: list("*"),
+	},
+	{
+		Name: "gin", Packages: list("github.com/gin-gonic/gin"),
+		Servers: []Server{{Type: "Engine", Serve: list("Run", "RunTLS", "RunUnix", "RunFd", "RunListener", "RunQUIC"), Router: true, ErrServerClosed: true}},
+	},
+	{
+		Name: "echo v4", Packages: list("github.com/labstack/echo/v4"),
+		Servers: []Server{{
+			Type: "Echo", Serve: list("Start", "StartTLS", "StartAutoTLS", "StartH2CServer", "StartServer"), Drain: list("Shutdown"), Stop: list("Close"),
+			ErrServerClosed: true, Inner: "Server", Router: true,
+		}},
+		Exits: list("Logger.Fatal*"), Panics: list("Logger.Panic*"), Harmless: list("Logger.*"),
+	},
+	{
+		Name: "echo v5", Packages: list("github.com/labstack/echo/v5"),
+		Owners: []Owner{
+			{Run: list("Echo.Start"), Signals: stopSignals, Limit: Limit{Default: 10 * time.Second}},
+			{Run: list("StartConfig.Start", "StartConfig.StartTLS"), Limit: Limit{10 * time.Second, list("GracefulTimeout")}},
+		},
+	},
+	{
+		Name: "fasthttp", Packages: list("github.com/valyala/fasthttp"),
+		Servers: []Server{
+			{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeTLS*"), Drain: list("ShutdownWithContext", "Shutdown")},
+			{Serve: list("ListenAndServe*", "Serve", "ServeTLS*")},
+		},
+	},
+	{
+		Name: "fiber", Packages: list("github.com/gofiber/fiber/v2", "github.com/gofiber/fiber/v3"),
+		Servers: []Server{{
+			Type: "App", Serve: list("Listen*"), Drain: list("ShutdownWithContext", "ShutdownWithTimeout", "Shutdown"),
+			Router: true, TimedDrain: "ShutdownWithTimeout", StopContext: "GracefulContext", Limit: Limit{10 * time.Second, list("ShutdownTimeout")},
+		}},
+	},
+	{
+		Name: "HTTP/3", Packages: list("github.com/quic-go/quic-go/http3"),
+		Servers: []Server{{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeListener"), Drain: list("Shutdown"), Stop: list("Close"), ErrServerClosed: true}},
+	},
+	{Name: "HTTP/2", Packages: list("golang.org/x/net/http2"), Harmless: list("ConfigureServer")},
+	{
+		Name: "metrics, profile and health handlers",
+		Packages: list(
+			"github.com/prometheus/client_golang/prometheus/promhttp", "github.com/heptiolabs/healthcheck", "github.com/alexliesenfeld/health",
+			"github.com/hellofresh/health-go/v5", "github.com/gin-contrib/pprof", "github.com/labstack/echo-contrib/echoprometheus",
+			"github.com/gofiber/fiber/v2/middleware/pprof", "github.com/gofiber/fiber/v2/middleware/healthcheck", "github.com/arl/statsviz",
+			"github.com/felixge/fgprof", "contrib.go.opencensus.io/exporter/prometheus", "go.opencensus.io/zpages",
+		),
+		Side: true, Harmless: list("*"),
+	},
+}
+
+var owners = []Library{
+	{
+		Name: "fx", Packages: list("go.uber.org/fx"), Notifies: list("App.Run", "App.Done", "App.Wait"),
+		Model: "constructors, hooks, Run, Start and Stop; 15s by default",
+	},
+	{
+		Name: "oklog/run", Packages: list("github.com/oklog/run"), Notifies: list("SignalHandler"), Waits: list("Group.Run"),
+		Model: "Group, SignalHandler and ContextHandler",
+	},
+	{
+		Name: "kratos", Packages: list("github.com/go-kratos/kratos/v2"),
+		Owners: []Owner{{
+			Run: list("App.Run"), Stop: list("App.Stop"), Signals: []course.Signal{course.SIGINT, course.SIGQUIT, course.SIGTERM},
+			Limit: Limit{10 * time.Second, list("StopTimeout")},
+		}},
+		Model: "Signal, the hooks, and servers of the program's own",
+	},
+	{
+		Name: "go-zero", Packages: list("github.com/zeromicro/go-zero/rest"),
+		Owners: []Owner{goZero("Server.Start", "Server.StartWithOpts")},
+	},
+	{Name: "go-zero", Packages: list("github.com/zeromicro/go-zero/zrpc"), Owners: []Owner{goZero("RpcServer.Start")}},
+	{Name: "go-zero", Packages: list("github.com/zeromicro/go-zero/core/service"), Owners: []Owner{goZero("ServiceGroup.Start")}},
+	{
+		Name: "controller-runtime", Packages: list("sigs.k8s.io/controller-runtime", "sigs.k8s.io/controller-runtime/pkg/manager/signals"),
+		Signals: list("SetupSignalHandler"),
+	},
+	{
+		Name: "controller-runtime", Packages: list("sigs.k8s.io/controller-runtime/pkg/manager"),
+		Owners: []Owner{{Run: list("Manager.Start"), Adds: list("Manager.Add"), Limit: Limit{30 * time.Second, list("GracefulShutdownTimeout")}}},
+	},
+	{
+		Name: "Kubernetes apiserver", Packages: list("k8s.io/apiserver/pkg/server"), Signals: list("SetupSignalContext", "SetupSignalHandler"),
+		Owners: []Owner{{
+			Run: list("preparedGenericAPIServer.Run", "preparedGenericAPIServer.RunWithContext"), Limit: Limit{time.Minute, list("RequestTimeout")},
+		}},
+	},
+	{Name: "Knative", Packages: list("knative.dev/pkg/signals"), Signals: list("NewContext", "SetupSignalHandler")},
+	{
+		Name: "asynq", Packages: list("github.com/hibiken/asynq"),
+		Owners: []Owner{
+			{
+				Run: list("Server.Run"), Start: list("Server.Start"), Stop: list("Server.Shutdown"), Signals: stopSignals,
+				Limit: Limit{8 * time.Second, list("ShutdownTimeout")},
+			},
+			{Run: list("Scheduler.Run"), Stop: list("Scheduler.Shutdown"), Signals: stopSignals},
+		},
+	},
+	{
+		Name: "watermill", Packages: list("github.com/ThreeDotsLabs/watermill/message"),
+		Owners: []Owner{{Run: list("Router.Run"), Stop: list("Router.Close"), Limit: Limit{30 * time.Second, list("CloseTimeout")}}},
+		Model:  "plugin.SignalsHandler",
+	},
+	{
+		Name: "hertz", Packages: list("github.com/cloudwego/hertz/pkg/app/server"),
+		Owners: []Owner{{
+			Run: list("Hertz.Spin"), Signals: []course.Signal{course.SIGHUP, course.SIGINT, course.SIGTERM},
+			Limit: Limit{5 * time.Second, list("WithExitWaitTime")},
+		}},
+	},
+}
+
+// go-zero subscribes when its proc package is imported, which each of these does.
+func goZero(run ...string) Owner {
+	return Owner{Run: run, Signals: stopSignals, Delay: time.Second, Limit: Limit{5500 * time.Millisecond, list("WaitTime", "SetTimeToForceQuit")}}
+}
+
+var controlFlow = []Library{
+	{Name: "errgroup", Packages: list("golang.org/x/sync/errgroup"), Waits: list("Group.Wait"), Model: "Go, Wait and WithContext"},
+	{Name: "conc", Packages: list("github.com/sourcegraph/conc"), Waits: list("WaitGroup.Wait"), Model: "WaitGroup and the pools"},
+	{Name: "cobra", Packages: list("github.com/spf13/cobra"), ExitsOnError: list("CheckErr"), Model: "each command that can serve, with its hooks, flags and context"},
+	{Name: "urfave/cli", Packages: list("github.com/urfave/cli/v2", "github.com/urfave/cli/v3"), Model: "each command that can serve, with its hooks, flags and context"},
+	{
+		Name: "kong", Packages: list("github.com/alecthomas/kong"), Exits: list("*.Fatalf"), ExitsOnError: list("*.FatalIfErrorf"),
+		Model: "each command that can serve, with its tags and bindings",
+	},
+	{Name: "retry-go", Packages: list("github.com/avast/retry-go/v4"), CallsBack: list("Do", "DoWithData")},
+	{Name: "backoff", Packages: list("github.com/cenkalti/backoff/v4"), CallsBack: list("Retry*")},
+	{Name: "go-retry", Packages: list("github.com/sethvargo/go-retry"), CallsBack: list("Do")},
+}

@@ -1,0 +1,219 @@
+package known
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Role is what a call does.
+type Role int
+
+// The roles, named after the fields of Library and of its parts.
+const (
+	NoRole Role = iota
+	Serve
+	Drain
+	Stop
+	Open
+	Close
+	AsyncClose
+	Flush
+	Buffer
+	Exit
+	ExitOnError
+	ExitChain
+	Panic
+	Signal
+	Receive
+	Poll
+	Deliver
+	Cancel
+	Subscribe
+	Session
+	Ack
+	Write
+	CallBack
+	OwnerRun
+	OwnerStart
+	OwnerStop
+	OwnerAdd
+	Load
+	Notify
+	Wait
+	Harmless
+)
+
+// A Call is one entry of the table. The part of the library that its role belongs to is set.
+type Call struct {
+	Pattern  string
+	Role     Role
+	Server   *Server
+	Resource *Resource
+	Owner    *Owner
+	Loader   *Loader
+}
+
+// Calls lists the library's entries. Of those that match a call, the first counts.
+func (l Library) Calls() []Call {
+	var calls []Call
+	add := func(part Call, role Role, prefix string, patterns []string) {
+		for _, pattern := range patterns {
+			part.Role, part.Pattern = role, prefix+pattern
+			calls = append(calls, part)
+		}
+	}
+	for i := range l.Servers {
+		s := &l.Servers[i]
+		prefix := strings.TrimPrefix(s.Type+".", ".")
+		add(Call{Server: s}, Serve, prefix, s.Serve)
+		add(Call{Server: s}, Drain, prefix, s.Drain)
+		add(Call{Server: s}, Stop, prefix, s.Stop)
+	}
+	for i := range l.Resources {
+		r := &l.Resources[i]
+		add(Call{Resource: r}, Open, "", r.Open)
+		add(Call{Resource: r}, Close, "", r.Close)
+		add(Call{Resource: r}, AsyncClose, "", r.AsyncClose)
+		add(Call{Resource: r}, Flush, "", r.Flush)
+		add(Call{Resource: r}, Buffer, "", r.Buffers)
+	}
+	for i := range l.Owners {
+		o := &l.Owners[i]
+		add(Call{Owner: o}, OwnerRun, "", o.Run)
+		add(Call{Owner: o}, OwnerStart, "", o.Start)
+		add(Call{Owner: o}, OwnerStop, "", o.Stop)
+		add(Call{Owner: o}, OwnerAdd, "", o.Adds)
+	}
+	for i := range l.Loaders {
+		add(Call{Loader: &l.Loaders[i]}, Load, "", l.Loaders[i].Calls)
+	}
+	for role, patterns := range [][]string{
+		Exit: l.Exits, ExitOnError: l.ExitsOnError, ExitChain: l.ExitChains, Panic: l.Panics, Signal: l.Signals,
+		Receive: l.Receives, Poll: l.Polls, Deliver: l.Deliveries, Cancel: l.Cancels, Subscribe: l.Subscribes,
+		Session: l.Sessions, Ack: l.Acks, Write: l.Writes, CallBack: l.CallsBack, Notify: l.Notifies, Wait: l.Waits,
+		Harmless: l.Harmless,
+	} {
+		add(Call{}, Role(role), "", patterns)
+	}
+	return calls
+}
+
+// Matches reports whether the entry covers name, which is "Func" or "Type.Method".
+func (c Call) Matches(name string) bool {
+	if c.Pattern == "*" {
+		return true
+	}
+	// With slashes for dots, a * stays within one name.
+	ok, _ := path.Match(strings.ReplaceAll(c.Pattern, ".", "/"), strings.ReplaceAll(name, ".", "/"))
+	return ok
+}
+
+// A Table answers questions about full names. It is safe for concurrent use.
+type Table struct {
+	byPackage map[string][]*indexed
+	literals  map[string]*Resource
+	servers   map[string]*Server
+	answers   sync.Map // full name → Call
+}
+
+type indexed struct {
+	side  bool
+	calls []Call
+}
+
+// NewTable returns the built-in table, with a team's own libraries ahead of it.
+func NewTable(own []Library) *Table {
+	t := &Table{byPackage: map[string][]*indexed{}, literals: map[string]*Resource{}, servers: map[string]*Server{}}
+	for _, l := range slices.Concat(own, Libraries()) {
+		entry := &indexed{side: l.Side, calls: l.Calls()}
+		for _, pkg := range l.Packages {
+			t.byPackage[pkg] = append(t.byPackage[pkg], entry)
+			if plain := Unversioned(pkg); plain != pkg {
+				t.byPackage[plain] = append(t.byPackage[plain], entry)
+			}
+			for i, r := range l.Resources {
+				if r.Literal != "" {
+					t.literals[Unversioned(pkg)+"."+r.Literal] = &l.Resources[i]
+				}
+			}
+			for i, s := range l.Servers {
+				t.servers[Unversioned(pkg)+"."+s.Type] = &l.Servers[i]
+			}
+		}
+	}
+	return t
+}
+
+var majorVersion = regexp.MustCompile(`/v\d+([/.]|$)`)
+
+// Unversioned removes the major version from an import path or a full name.
+func Unversioned(name string) string {
+	if !strings.Contains(name, "/v") {
+		return name
+	}
+	return majorVersion.ReplaceAllString(name, "$1")
+}
+
+// Lookup returns the entry for a full name, or one with NoRole.
+func (t *Table) Lookup(name string) Call {
+	if answer, ok := t.answers.Load(name); ok {
+		call, _ := answer.(Call)
+		return call
+	}
+	var found Call
+	t.libraries(name, func(l *indexed, rest string) bool {
+		i := slices.IndexFunc(l.calls, func(c Call) bool { return c.Matches(rest) })
+		if i >= 0 {
+			found = l.calls[i]
+		}
+		return i >= 0
+	})
+	t.answers.Store(name, found)
+	return found
+}
+
+// IsSide reports whether a full name belongs to a library of metrics, profile or health handlers.
+func (t *Table) IsSide(name string) bool {
+	return t.libraries(name, func(l *indexed, _ string) bool { return l.side })
+}
+
+// Literal returns the resource that a literal of the named type opens, or nil.
+func (t *Table) Literal(typeName string) *Resource { return t.literals[Unversioned(typeName)] }
+
+// ServerType returns the server that the named type is, or nil.
+func (t *Table) ServerType(typeName string) *Server { return t.servers[Unversioned(typeName)] }
+
+// libraries calls match for each library that name may be in, the closest first, until it returns true.
+func (t *Table) libraries(name string, match func(l *indexed, rest string) bool) bool {
+	// A package's last element may hold dots too, so try both "Func" and "Type.Method".
+	pkg := name
+	for range 2 {
+		dot := strings.LastIndexByte(pkg, '.')
+		if dot < 0 || strings.Contains(pkg[dot:], "/") {
+			break
+		}
+		pkg = pkg[:dot]
+		keys := []string{pkg, Unversioned(pkg)}
+		for dir := keys[1]; dir != "." && dir != "/"; dir = path.Dir(dir) {
+			keys = append(keys, dir+"/...")
+		}
+		for _, key := range keys {
+			for _, l := range t.byPackage[key] {
+				if match(l, name[dot+1:]) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// Libraries returns the built-in table.
+func Libraries() []Library {
+	return slices.Concat(standard, servers, owners, controlFlow, loggers, stores, brokers, telemetry, settings)
+}
+
+func list(names ...string) []string { return names }

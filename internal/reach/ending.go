@@ -1,0 +1,145 @@
+package reach
+
+import (
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
+)
+
+// An Ending is how a list of statements must end.
+type Ending int
+
+// The endings.
+const (
+	// FallsThrough goes on to the next statement, on some path.
+	FallsThrough Ending = iota
+	Continues
+	// Breaks leaves a loop, a switch or a select, or jumps.
+	Breaks
+	// Returns returns nothing, or no error.
+	Returns
+	// Fails exits, panics or returns a new error.
+	Fails
+)
+
+// Helpers that only exit are found through this many calls.
+const maxExitDepth = 4
+
+// Ending returns how the statements must end.
+func (p *Program) Ending(list []ir.Stmt) Ending { return p.ending(list, 0) }
+
+func (p *Program) ending(list []ir.Stmt, depth int) Ending {
+	mayLeave := false
+	for _, s := range list {
+		switch ending := p.stmtEnding(s, depth); {
+		case ending == Fails && mayLeave:
+			return Returns
+		case ending != FallsThrough:
+			return ending
+		}
+		mayLeave = mayLeave || p.maySucceed(s)
+	}
+	return FallsThrough
+}
+
+func (p *Program) stmtEnding(s ir.Stmt, depth int) Ending {
+	switch s := s.(type) {
+	case *ir.Return:
+		if returnsNewError(s) {
+			return Fails
+		}
+		return Returns
+	case *ir.Branch:
+		if s.Op == token.CONTINUE {
+			return Continues
+		}
+		return Breaks
+	case *ir.If:
+		return min(p.ending(s.Then.List, depth), p.ending(s.Else.List, depth))
+	case *ir.Do:
+		if p.mustExit(s.X, depth) {
+			return Fails
+		}
+	}
+	return FallsThrough
+}
+
+// maySucceed reports whether s holds a return that is no failure.
+func (p *Program) maySucceed(s ir.Stmt) bool {
+	found := false
+	ir.Inspect(s, func(n ir.Node) bool {
+		if ret, ok := n.(*ir.Return); ok && !returnsNewError(ret) {
+			found = true
+		}
+		_, isExpr := n.(ir.Expr)
+		return !found && !isExpr
+	})
+	return found
+}
+
+func (p *Program) mustExit(e ir.Expr, depth int) bool {
+	switch e := e.(type) {
+	case *ir.Builtin:
+		return e.Name == "panic"
+	case *ir.Call:
+		if role := p.Entry(e.Fun).Role; role == known.Exit || role == known.Panic || role == known.ExitChain {
+			return true
+		}
+		var fn *ir.Func
+		switch fun := e.Fun.(type) {
+		case *ir.FuncRef:
+			fn = p.funcs[fun.Name]
+		case *ir.MethodRef:
+			fn = p.funcs[fun.Func]
+			if chained, ok := fun.X.(*ir.Call); ok && fn == nil && p.mustExit(chained, depth) {
+				return true
+			}
+		}
+		if fn == nil {
+			return LooksFatal(e)
+		}
+		return depth < maxExitDepth && len(fn.Sig.Results) == 0 && p.ending(fn.Body.List, depth+1) == Fails
+	}
+	return false
+}
+
+var errorMakers = []string{"New", "Errorf", "Error", "Wrap", "Wrapf", "WithMessage", "WithMessagef", "WithStack", "Exit"}
+
+func returnsNewError(ret *ir.Return) bool {
+	if !ret.ReturnsError || len(ret.Values) == 0 {
+		return false
+	}
+	switch last := ret.Values[len(ret.Values)-1].(type) {
+	case *ir.Call:
+		return len(last.Sig.Results) == 1 && slices.Contains(errorMakers, BareName(last.Text))
+	case *ir.Global:
+		return strings.HasPrefix(strings.ToLower(BareName(last.Name)), "err")
+	case *ir.Addr, *ir.StructLit, *ir.Box:
+		return true
+	case *ir.Local:
+		// "return nil, err" fails; "return v, err" hands on what it got.
+		_, isZero := ret.Values[0].(*ir.Zero)
+		return isZero
+	}
+	return false
+}
+
+// CanLeave reports whether a loop's body holds any way out of the loop.
+func CanLeave(body *ir.Block) bool {
+	found := false
+	ir.Inspect(body, func(n ir.Node) bool {
+		switch n := n.(type) {
+		case *ir.Return:
+			found = true
+		case *ir.Branch:
+			found = found || n.Op != token.CONTINUE
+		case *ir.Closure:
+			return false
+		}
+		return !found
+	})
+	return found
+}
