@@ -4,7 +4,6 @@
 package repo
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -72,8 +71,8 @@ func (f *FS) Name(abs string) (string, bool) {
 	return filepath.ToSlash(rel), true
 }
 
-// With returns a view of f in which the given files have other contents.
-// Folder listings stay as they are on disk.
+// With returns a view of f in which some files, given by their [FS.Real] names,
+// have other contents. Folder listings stay as they are on disk.
 func (f *FS) With(files map[string][]byte) *FS {
 	overlay := make(map[string][]byte, len(f.overlay)+len(files))
 	maps.Copy(overlay, f.overlay)
@@ -81,13 +80,30 @@ func (f *FS) With(files map[string][]byte) *FS {
 	return &FS{dir: f.dir, root: f.root, overlay: overlay}
 }
 
-// Overlay returns the contents given to [FS.With]. The caller must not change them.
-func (f *FS) Overlay() map[string][]byte { return f.overlay }
+// Real returns the name of the file that name leads to through symbolic links,
+// or name itself if there is no such file in f.
+func (f *FS) Real(name string) string {
+	if abs, err := filepath.EvalSymlinks(f.Path(name)); err == nil {
+		if target, ok := f.Name(abs); ok {
+			return target
+		}
+	}
+	return name
+}
+
+// replaced returns a file system that holds name's contents from [FS.With] under its base name.
+func (f *FS) replaced(name string) (fs.FS, bool) {
+	if len(f.overlay) == 0 || !fs.ValidPath(name) {
+		return nil, false
+	}
+	data, ok := f.overlay[f.Real(name)]
+	return fstest.MapFS{path.Base(name): {Data: data, Mode: 0o644}}, ok
+}
 
 // Open opens a folder or a regular file.
 func (f *FS) Open(name string) (fs.File, error) {
-	if data, ok := f.overlay[name]; ok {
-		return fstest.MapFS{path.Base(name): {Data: data, Mode: 0o644}}.Open(path.Base(name))
+	if other, ok := f.replaced(name); ok {
+		return other.Open(path.Base(name))
 	}
 	// Opening a device can have effects of its own, so look first.
 	info, err := f.Stat(name)
@@ -110,9 +126,6 @@ func (f *FS) Open(name string) (fs.File, error) {
 
 // ReadFile returns a file's contents.
 func (f *FS) ReadFile(name string) ([]byte, error) {
-	if data, ok := f.overlay[name]; ok {
-		return bytes.Clone(data), nil
-	}
 	file, err := f.Open(name)
 	if err != nil {
 		return nil, err
@@ -135,21 +148,19 @@ func ReadAll(r io.Reader) ([]byte, error) {
 }
 
 // Stat describes a file, following symbolic links.
-func (f *FS) Stat(name string) (fs.FileInfo, error) { return f.describe(name, fs.Stat) }
-
-// Lstat describes a file or a symbolic link.
-func (f *FS) Lstat(name string) (fs.FileInfo, error) { return f.describe(name, fs.Lstat) }
-
-func (f *FS) describe(name string, stat func(fs.FS, string) (fs.FileInfo, error)) (fs.FileInfo, error) {
-	if data, ok := f.overlay[name]; ok {
-		return fstest.MapFS{path.Base(name): {Data: data, Mode: 0o644}}.Stat(path.Base(name))
+func (f *FS) Stat(name string) (fs.FileInfo, error) {
+	if other, ok := f.replaced(name); ok {
+		return fs.Stat(other, path.Base(name))
 	}
-	info, err := stat(f.root.FS(), name)
+	info, err := fs.Stat(f.root.FS(), name)
 	if err != nil {
 		return nil, pathError("open", name, err)
 	}
 	return info, nil
 }
+
+// Lstat describes a file or a symbolic link as it is on disk.
+func (f *FS) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(f.root.FS(), name) }
 
 // ReadLink returns the target of a symbolic link.
 func (f *FS) ReadLink(name string) (string, error) { return fs.ReadLink(f.root.FS(), name) }

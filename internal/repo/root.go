@@ -25,18 +25,18 @@ var rootMarks = [][]string{
 
 // Root returns the root of the repository that holds dir, an absolute path:
 // the nearest folder with .git, else with a configuration file, else with
-// go.work, else with go.mod. If there is none it returns dir and false.
-func Root(dir string) (string, bool) {
+// go.work, else with go.mod. If there is none it returns dir.
+func Root(dir string) string {
 	for _, marks := range rootMarks {
 		for folder := range Upward(dir) {
 			for _, mark := range marks {
 				if _, err := os.Lstat(filepath.Join(folder, mark)); err == nil {
-					return folder, true
+					return folder
 				}
 			}
 		}
 	}
-	return dir, false
+	return dir
 }
 
 // Upward yields dir, an absolute path, and then each folder above it.
