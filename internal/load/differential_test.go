@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"go/version"
 	"os"
 	"os/exec"
 	"path"
@@ -122,7 +123,7 @@ func describe(p *Package) []string {
 		if !strings.HasSuffix(name, ".go") || slices.ContainsFunc(file.Imports, func(s *ast.ImportSpec) bool { return importPath(s) == "C" }) {
 			continue
 		}
-		lines = append(lines, name+" "+p.Info.FileVersions[file])
+		lines = append(lines, name+" "+version.Lang(p.Info.FileVersions[file]))
 		for node := range ast.Preorder(file) {
 			pos := p.Fset.PositionFor(node.Pos(), false)
 			say := func(facts ...any) {

@@ -62,6 +62,26 @@ func (e *goEnv) language() string {
 	return cmp.Or(languageVersion.FindString(e.GOVERSION), knownGo)
 }
 
+// suiting returns the settings for code in a language version. Where the go on
+// PATH is too old, the go command would switch to a toolchain in the module
+// cache. That one's standard library is then read; nothing of it is run.
+func (e *goEnv) suiting(language string) *goEnv {
+	if version.Compare(language, e.language()) <= 0 {
+		return e
+	}
+	dir := filepath.Join(e.GOMODCACHE, "golang.org")
+	entries, _ := os.ReadDir(dir) // there may be none
+	for _, entry := range entries {
+		name, ok := strings.CutPrefix(entry.Name(), "toolchain@v0.0.1-")
+		if ok && version.Compare(languageVersion.FindString(name), language) >= 0 {
+			switched := *e
+			switched.GOROOT, switched.GOVERSION = filepath.Join(dir, entry.Name()), name
+			return &switched
+		}
+	}
+	return e
+}
+
 // flag returns the value that GOFLAGS gives to a flag.
 func (e *goEnv) flag(name string) (value string) {
 	for field := range strings.FieldsSeq(e.GOFLAGS) {

@@ -78,7 +78,8 @@ type Problem struct {
 }
 
 // A Loader loads the modules of one repository. It reads and parses what they
-// share once, and is safe for concurrent use.
+// share once, and is safe for concurrent use. Once a call has been cancelled,
+// what it keeps is incomplete, and it is of no further use.
 type Loader struct {
 	config    Config
 	fset      *token.FileSet
@@ -87,7 +88,7 @@ type Loader struct {
 
 	goCommand goCommand
 	modFiles  memo[folder, *modFile]
-	outlines  memo[folder, *outline]
+	outlines  memo[outlineKey, *outline]
 }
 
 // New returns a loader for a repository.
@@ -112,12 +113,11 @@ func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) 
 	if err != nil {
 		return nil, err
 	}
-	g := &graph{
-		Loader:   l,
-		env:      env,
-		platform: env.buildContext(l.config.Tags),
-		modules:  l.readBuildList(env, target),
+	modules := l.readBuildList(env, target)
+	if modules.top != nil {
+		env = env.suiting(modules.top.language())
 	}
+	g := &graph{Loader: l, env: env, platform: env.buildContext(l.config.Tags), modules: modules}
 	g.discover(ctx, target)
 	g.check(ctx, visit)
 	if err := ctx.Err(); err != nil {

@@ -177,6 +177,44 @@ func TestNoGo(t *testing.T) {
 	}
 }
 
+func TestOlderGoOnPath(t *testing.T) {
+	dir := unpack(t, `
+-- repo/go.mod --
+module app
+
+go 1.24
+-- repo/main.go --
+package main
+
+import "clock"
+
+func main() { clock.Since() }
+-- old/src/clock/clock.go --
+package clock
+-- cache/golang.org/toolchain@v0.0.1-go1.24.3.linux-amd64/src/clock/clock.go --
+package clock
+
+func Since() {}
+`)
+	load := func(cache string) []Problem {
+		repo := filepath.Join(dir, "repo")
+		l := New(Config{Root: repo, FS: os.DirFS(repo)})
+		l.goCommand.once.Do(func() {
+			l.goCommand.env = &goEnv{GOROOT: filepath.Join(dir, "old"), GOMODCACHE: filepath.Join(dir, cache), GOVERSION: "go1.22.5"}
+		})
+		problems, err := l.Load(t.Context(), Target{File: "go.mod", Dirs: []string{"."}}, func(*Package) {})
+		must(t, err)
+		return problems
+	}
+	if problems := load("cache"); len(problems) > 0 {
+		t.Errorf("with a newer toolchain in the module cache: %v", problems)
+	}
+	want := "undefined: clock.Since; the module needs go1.24, but the go on PATH is go1.22, so install a newer Go"
+	if problems := load("empty"); len(problems) != 1 || problems[0].Message != want {
+		t.Errorf("with no other toolchain: %v", problems)
+	}
+}
+
 func TestPlan(t *testing.T) {
 	t.Setenv("GOWORK", "")
 	files := fstest.MapFS{

@@ -40,8 +40,14 @@ type declaration struct {
 // A reference is a name, or a qualified name, that code mentions.
 type reference struct{ qualifier, name string }
 
+// An outlineKey holds all that decides which files an outline has.
+type outlineKey struct {
+	dir      folder
+	releases int
+}
+
 func (l *Loader) readOutline(ctx context.Context, at location, platform *build.Context) *outline {
-	return l.outlines.get(at.dir, func() *outline {
+	return l.outlines.get(outlineKey{at.dir, len(platform.ReleaseTags)}, func() *outline {
 		l.cores.acquire()
 		defer l.cores.release()
 
