@@ -12,10 +12,18 @@ import (
 const skipServerClosedTitle = "Test for http.ErrServerClosed"
 
 func skipServerClosed(c *call) *finding.Fix {
-	if assign, ok := c.ancestors[0].(*ast.AssignStmt); ok {
-		return narrowCheck(c, assign)
+	assign, ok := c.ancestors[0].(*ast.AssignStmt)
+	if !ok {
+		return checkArgument(c)
 	}
-	return wrapInCheck(c)
+	err := c.variable(assign.Lhs[0])
+	if err == nil || len(assign.Lhs) != 1 {
+		return nil
+	}
+	if next, ok := following(assign, c.ancestors[1]).(*ast.ExprStmt); ok {
+		return checkLastStatement(c, err, next)
+	}
+	return narrowCheck(c, err)
 }
 
 // narrowCheck adds to the condition of
@@ -23,15 +31,13 @@ func skipServerClosed(c *call) *finding.Fix {
 //	if err := srv.ListenAndServe(); err != nil {
 //
 // or of the if statement that is the next to run after err = srv.ListenAndServe().
-func narrowCheck(c *call, assign *ast.AssignStmt) *finding.Fix {
-	err := c.variable(assign.Lhs[0])
+func narrowCheck(c *call, err *types.Var) *finding.Fix {
 	check, ok := c.ancestors[1].(*ast.IfStmt)
 	if !ok {
 		check, ok = nextToRun(c.ancestors).(*ast.IfStmt)
 		ok = ok && check.Init == nil
 	}
-	if !ok || err == nil || len(assign.Lhs) != 1 || check.Else != nil ||
-		!c.testsForFailure(check.Cond, err) || mentions(check, "ErrServerClosed") || handsOn(check.Body) {
+	if !ok || check.Else != nil || !c.testsForFailure(check.Cond, err) || mentions(check, "ErrServerClosed") || handsOn(check.Body) {
 		return nil
 	}
 	ch := c.change()
@@ -76,12 +82,12 @@ func handsOn(body *ast.BlockStmt) bool {
 		contains(body, func(*ast.SendStmt) bool { return true })
 }
 
-// wrapInCheck turns log.Fatal(srv.ListenAndServe()) into
+// checkArgument turns log.Fatal(srv.ListenAndServe()) into
 //
 //	if err := srv.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
 //		log.Fatal(err)
 //	}
-func wrapInCheck(c *call) *finding.Fix {
+func checkArgument(c *call) *finding.Fix {
 	i := c.statement()
 	if i < 1 {
 		return nil
@@ -97,14 +103,33 @@ func wrapInCheck(c *call) *finding.Fix {
 			return nil
 		}
 	}
+	ch := c.change()
+	err := unique("err", func(name string) bool { return mentions(stmt, name) })
+	ch.replace(c.CallExpr, err)
+	header := fmt.Sprintf("%s := %s; %s", err, c.source(c.CallExpr), ch.notServerClosed(err, stmt.Pos()))
+	return c.putUnderIf(ch, stmt, c.ancestors[i+1], header)
+}
+
+// checkLastStatement guards the second statement of a function that ends in
+//
+//	err := srv.ListenAndServe()
+//	log.Fatal(err)
+func checkLastStatement(c *call, err *types.Var, stmt *ast.ExprStmt) *finding.Fix {
+	_, body := c.function()
+	if body.List[len(body.List)-1] != stmt || !mentions(stmt, err.Name()) {
+		return nil
+	}
+	ch := c.change()
+	return c.putUnderIf(ch, stmt, body, ch.notServerClosed(err.Name(), stmt.Pos()))
+}
+
+// putUnderIf makes stmt, one of parent's, the body of an if statement, and ends the change.
+func (c *call) putUnderIf(ch *change, stmt, parent ast.Node, header string) *finding.Fix {
 	if signature, _ := c.function(); signature.Results != nil && mentions(stmt, "panic") {
 		return nil // the function would lose its terminating statement
 	}
-	ch := c.change()
-	err := unique("err", func(name string) bool { return mentions(stmt, name) })
-	indent := ch.spread(stmt, c.ancestors[i+1])
-	ch.insert(stmt.Pos(), fmt.Sprintf("if %s := %s; %s {\n%s\t", err, c.source(c.CallExpr), ch.notServerClosed(err, stmt.Pos()), indent))
-	ch.replace(c.CallExpr, err)
+	indent := ch.spread(stmt, parent)
+	ch.insert(stmt.Pos(), "if "+header+" {\n"+indent+"\t")
 	end := stmt.End()
 	if c.endsLine(end) {
 		end += token.Pos(len(c.restOfLine(end)))
