@@ -3,10 +3,12 @@
 package escape
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -35,6 +37,22 @@ func Text(s string) string {
 // runnerCommand matches the start of a command to GitHub's runner (:: first on a
 // line, or the older ##[ anywhere), to Azure Pipelines and to TeamCity.
 var runnerCommand = regexp.MustCompile(`^[\s\p{Z}]*::|##(?:vso|teamcity)?\[`)
+
+// JSON returns encoded JSON with the same meaning, in which all that [Text] would
+// escape is spelt with \u. The encoder has done so only for ASCII's controls.
+func JSON(data []byte) []byte {
+	var out []byte
+	for _, r := range strings.ReplaceAll(string(data), "##", `#\u0023`) {
+		if unicode.IsGraphic(r) || r < ' ' {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}
 
 // Markdown returns s as inline Markdown that shows s itself, also in a table's cell.
 func Markdown(s string) string { return markup.Replace(Text(s)) }

@@ -15,10 +15,13 @@ func RealPath(name string) (string, error) {
 	return filepath.EvalSymlinks(abs)
 }
 
+// ConfigNames are the names of gracelint's configuration file.
+var ConfigNames = []string{".gracelint.yml", ".gracelint.yaml"}
+
 // rootMarks are the files that show a repository's root, the surest first.
 var rootMarks = [][]string{
 	{".git"},
-	{".gracelint.yml", ".gracelint.yaml"},
+	ConfigNames,
 	{"go.work"},
 	{"go.mod"},
 }

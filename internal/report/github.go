@@ -1,0 +1,105 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/escape"
+)
+
+// An annotation is one workflow command of GitHub Actions.
+type annotation struct {
+	severity finding.Severity
+	pos      finding.Position
+	title    string
+	lines    []string
+}
+
+var (
+	githubLevels = map[finding.Severity]string{
+		finding.SeverityError:   "error",
+		finding.SeverityWarning: "warning",
+		finding.SeverityNote:    "notice",
+	}
+	// The escapes of actions/toolkit, packages/core/src/command.ts.
+	githubData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	githubProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+)
+
+func (r Run) github() []byte {
+	var all []annotation
+	for _, e := range r.Errors {
+		all = append(all, annotation{finding.SeverityError, e.Pos, "cannot check", []string{e.Message}})
+	}
+	for _, f := range r.Findings {
+		lines := []string{f.Message}
+		for _, rel := range f.Related {
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s, %s", label(rel), rel.Pos), ", "))
+		}
+		all = append(all, annotation{f.Severity, exact(f.Pos), string(f.Rule), append(lines, helpLine(f.Help)...)})
+	}
+	// A pull request shows only annotations on changed lines, and what broke a budget may be in Go alone.
+	for _, f := range r.Findings {
+		for _, pos := range goTerms(f) {
+			lines := append([]string{fmt.Sprintf("%s (%s)", f.Message, f.Pos)}, helpLine(f.Help)...)
+			all = append(all, annotation{f.Severity, exact(pos), string(f.Rule), lines})
+		}
+	}
+	for _, s := range r.Skipped {
+		all = append(all, annotation{finding.SeverityNote, s.Pos, "skipped", append([]string{s.Reason}, helpLine(s.Remedy)...)})
+	}
+	for _, e := range r.Stale {
+		all = append(all, annotation{finding.SeverityNote, finding.Position{File: e.File}, "stale", []string{staleMessage(e), "help: " + staleRemedy}})
+	}
+	// GitHub shows only the first few.
+	slices.SortStableFunc(all, func(a, b annotation) int { return cmp.Compare(b.severity, a.severity) })
+
+	var out bytes.Buffer
+	for _, a := range all {
+		out.WriteString(a.command())
+	}
+	out.WriteString(r.summary() + "\n")
+	return out.Bytes()
+}
+
+func helpLine(help string) []string {
+	if help == "" {
+		return nil
+	}
+	return []string{"help: " + help}
+}
+
+// goTerms returns the lines of Go that a budget finding rests on, each once.
+func goTerms(f finding.Finding) []finding.Position {
+	if f.Rule != finding.GraceTooShort && f.Rule != finding.GraceMargin {
+		return nil
+	}
+	var terms []finding.Position
+	for _, rel := range f.Related {
+		onLine := func(pos finding.Position) bool { return pos.String() == rel.Pos.String() }
+		if path.Ext(rel.Pos.File) == ".go" && !onLine(f.Pos) && !slices.ContainsFunc(terms, onLine) {
+			terms = append(terms, rel.Pos)
+		}
+	}
+	return terms
+}
+
+func (a annotation) command() string {
+	var properties string
+	if onDisk(a.pos) {
+		properties = "file=" + githubProperty.Replace(escape.Text(a.pos.File)) + ","
+		if a.pos.Line > 0 {
+			properties += fmt.Sprintf("line=%d,col=%d,", a.pos.Line, exact(a.pos).Column)
+		}
+	} else if a.pos.IsValid() {
+		a.lines = append([]string{a.pos.String() + ": " + a.lines[0]}, a.lines[1:]...)
+	}
+	message := strings.Join(convert(a.lines, func(_ int, line string) string { return escape.Text(line) }), "\n")
+	return fmt.Sprintf("::%s %stitle=%s::%s\n", githubLevels[a.severity], properties,
+		githubProperty.Replace(a.title+" (gracelint)"), githubData.Replace(message))
+}

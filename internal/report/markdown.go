@@ -1,0 +1,64 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/escape"
+)
+
+// maxRows keeps each table well inside the 1 MiB of a job summary.
+const maxRows = 200
+
+func (r Run) markdown() []byte {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "## gracelint\n\n%s\n", r.summary())
+	place := func(pos finding.Position) string { return escape.Markdown(r.relative(pos).String()) }
+	table := func(title, head string, rows []string) {
+		if len(rows) == 0 {
+			return
+		}
+		fmt.Fprintf(&out, "\n### %s\n\n| Place | %s |\n|---|---|\n", title, head)
+		for _, row := range rows[:min(len(rows), maxRows)] {
+			fmt.Fprintf(&out, "| %s |\n", row)
+		}
+		if more := len(rows) - maxRows; more > 0 {
+			fmt.Fprintf(&out, "\nAnd %d more, which the other formats list.\n", more)
+		}
+	}
+	help := func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return "<br>**Help:** " + escape.Markdown(text)
+	}
+
+	table("Could not be checked", "Error", convert(r.Errors, func(_ int, e finding.Error) string {
+		return place(e.Pos) + " | " + escape.Markdown(e.Message)
+	}))
+	worstFirst := slices.SortedStableFunc(slices.Values(r.Findings), func(a, b finding.Finding) int {
+		return cmp.Compare(b.Severity, a.Severity)
+	})
+	table("Findings", "Finding", convert(worstFirst, func(_ int, f finding.Finding) string {
+		row := fmt.Sprintf("%s | **%s** `%s`: %s", place(f.Pos), f.Severity, f.Rule, escape.Markdown(f.Message))
+		for _, rel := range f.Related {
+			row += "<br>• " + escape.Markdown(label(rel))
+			if rel.Pos.IsValid() {
+				row += " (" + place(rel.Pos) + ")"
+			}
+		}
+		return row + help(f.Help)
+	}))
+	table("Skipped", "Reason", convert(r.Skipped, func(_ int, s finding.Skip) string {
+		return place(s.Pos) + " | " + escape.Markdown(s.Reason) + help(s.Remedy)
+	}))
+	var stale []string
+	for _, e := range r.Stale {
+		stale = append(stale, place(finding.Position{File: e.File})+" | "+escape.Markdown(staleMessage(e)))
+	}
+	table("Stale baseline entries", "Entry", stale)
+	return out.Bytes()
+}
