@@ -121,7 +121,7 @@ func (g *graph) checkDependency(ctx context.Context, n *node) {
 					imports.Specs = append(imports.Specs, spec)
 				}
 			}
-			file = &ast.File{Package: header.Package, Name: header.Name, Decls: []ast.Decl{imports}}
+			file = &ast.File{Package: header.Package, Name: header.Name, Imports: header.Imports, Decls: []ast.Decl{imports}}
 			files = append(files, file)
 		}
 		if d.syntax != nil {
@@ -200,11 +200,15 @@ func newInfo() *types.Info {
 // typeCheck sets n.types, unless go/types panics or takes too long. It cannot
 // be interrupted, and takes exponential time on some types, so it may be left running.
 func (g *graph) typeCheck(ctx context.Context, n *node, config *types.Config, files []*ast.File, info *types.Info) error {
+	if oversizedStrings(files, n) {
+		return fmt.Errorf("its constant strings add up to more than the limit of %d MiB", MaxConstantBytes>>20)
+	}
 	config.Importer = n
 	config.FakeImportC = true
 	config.Sizes = types.SizesFor(g.platform.Compiler, g.platform.GOARCH)
 	pkg := types.NewPackage(n.path, n.name)
 
+	limit := g.checkTime * time.Duration(1+n.tokens/1e6)
 	done := make(chan error, 1)
 	go func() {
 		done <- recovering(func() { _ = types.NewChecker(config, g.fset, pkg, info).Files(files) })
@@ -215,8 +219,8 @@ func (g *graph) typeCheck(ctx context.Context, n *node, config *types.Config, fi
 			n.types = pkg
 		}
 		return err
-	case <-time.After(g.checkTime):
-		return fmt.Errorf("it takes longer than the limit of %v", g.checkTime)
+	case <-time.After(limit):
+		return fmt.Errorf("it takes longer than the limit of %v", limit)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -102,6 +102,9 @@ func loadWithGoPackages(t *testing.T, dir string) []*Package {
 		if m := p.Module; m == nil || !m.Main && (m.Replace == nil || m.Replace.Version != "") {
 			continue
 		}
+		if len(p.GoFiles) == 0 || !strings.HasPrefix(p.Dir, dir) {
+			continue // it has only tests, or lies beside the repository
+		}
 		if len(p.Errors) > 0 {
 			t.Fatalf("go/packages cannot load %s: %v", p.PkgPath, p.Errors[0])
 		}

@@ -38,6 +38,7 @@ type node struct {
 	// name is a guess until the package is opened, and if it has no files.
 	name    string
 	sources []*ownFile // of the user's own package
+	tokens  int        // in its sources
 	outline *outline   // of a dependency
 
 	mu      sync.Mutex
@@ -156,14 +157,13 @@ func (g *graph) readOwn(ctx context.Context, n *node) {
 		platform = nil
 	}
 	var names []string
-	tokensLeft := MaxPackageTokens
 	unreadable := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
-		f, fault := g.survey(src, tokensLeft)
+		f, fault := g.survey(src, MaxPackageTokens-n.tokens)
 		switch {
 		case fault != nil:
 			n.faults = append(n.faults, fault)
 		case f.header.Name.Name != "documentation": // the go command ignores these
-			tokensLeft -= f.tokens
+			n.tokens += f.tokens
 			n.sources, names = append(n.sources, f), append(names, f.header.Name.Name)
 		}
 	})

@@ -36,8 +36,12 @@ const (
 	// MaxSyntaxDepth is the depth of the deepest syntax tree. Each operator
 	// or call of a chain adds a level.
 	MaxSyntaxDepth = 10_000
-	// MaxCheckTime is how long one package may take to type-check.
-	MaxCheckTime = 30 * time.Second
+	// MaxConstantBytes is the total length of the constant strings that one
+	// package joins with +.
+	MaxConstantBytes = 64 << 20
+	// MaxCheckTime is how long one package may take to type-check. It gets
+	// as long again for each full million tokens.
+	MaxCheckTime = 10 * time.Second
 	// MaxDownloadTime is how long one module may take to download.
 	MaxDownloadTime = 5 * time.Minute
 )

@@ -144,6 +144,28 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestConstantsThatDouble(t *testing.T) {
+	doubling := func(times int) (text string) {
+		for i := range times {
+			text += fmt.Sprintf("const S%d = string(S%d) + (S%[2]d)\n", i+1, i)
+		}
+		return text
+	}
+	const refused = "app/lib\na.go:0: cannot type-check package app: its constant strings add up to more than the limit of 64 MiB [.]\n"
+	for name, test := range map[string]struct{ body, want string }{
+		"package":  {"const S0 = `ab`\n" + doubling(70) + "var _ = len(S70)", refused},
+		"imported": {"import `app/lib`\nconst S0 = lib.S15\n" + doubling(15) + "var _ = len(S15)", refused},
+		"shadowed": {"func f() { const s = `ab`\n" + strings.Repeat("{ const s = s + s\n", 70) + "_ = len(s)" + strings.Repeat("}", 71), refused},
+		"numbers":  {"const S0 = 1\n" + strings.ReplaceAll(doubling(70), "string", ""), "app\napp/lib\n"},
+		"long":     {"const S = ``" + strings.Repeat("+\n`"+strings.Repeat("x", 80)+"`", 5000), "app\napp/lib\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lib := "-- lib/lib.go --\npackage lib\nconst S0 = `ab`\n" + doubling(15)
+			expect(t, unpack(t, "-- go.mod --\nmodule app\n"+lib+"-- a.go --\npackage app\n"+test.body), test.want)
+		})
+	}
+}
+
 func TestSlowTypesAreGivenUp(t *testing.T) {
 	// go/types visits each path through these types, which doubles with each.
 	text := "package app\ntype T0 int\n"

@@ -28,7 +28,7 @@ func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
 	f := &ownFile{source: src, refs: map[reference]bool{}}
 	var s scanner.Scanner
 	file := token.NewFileSet().AddFile(src.path, -1, len(src.text))
-	s.Init(file, src.text, nil, 0)
+	s.Init(file, src.text, nil, scanner.ScanComments)
 
 	var exported []string
 	var word, qualifier string
@@ -59,6 +59,9 @@ func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
 		}
 		if f.tokens++; f.tokens > tokensLeft {
 			return nil, newCause(finding.Position{File: src.path}, "the package has more than the limit of %d tokens, so the file was left out", MaxPackageTokens)
+		}
+		if tok == token.COMMENT {
+			continue
 		}
 		qualifier = ""
 		if tok == token.PERIOD {
