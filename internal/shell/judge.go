@@ -1,0 +1,377 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/course"
+)
+
+// A Fault is the reason why a shell is in the way of the stop signal.
+type Fault int
+
+// What a path of a script does about the signal.
+const (
+	// NoFault is an exec, or a trap that forwards and waits.
+	NoFault Fault = iota
+	// Unsure is a path that may or may not stop the service well.
+	Unsure
+	// NoExec is a service in the foreground.
+	NoExec
+	// InPipeline and InSubshell are places where even exec leaves the shell behind.
+	InPipeline
+	InSubshell
+	// TrapDelayed is a trap that has to wait for a command in the foreground.
+	TrapDelayed
+	// NoTrap is a service in the background with no trap for the signal.
+	NoTrap
+	// TrapRejected is a trap whose name for the signal this shell does not know.
+	TrapRejected
+	// NotForwarded is a trap that does not signal the service.
+	NotForwarded
+	// NotAwaited is a trap that signals the service, after which the shell ends at once.
+	NotAwaited
+	// ErrExited is the same where -e ends the shell as the wait is interrupted.
+	ErrExited
+	// Killed is a trap that sends SIGKILL.
+	Killed
+)
+
+// An Ending is the command that a path of a script exists to run, and how it is run.
+type Ending struct {
+	// Command is nil if the path runs nothing but chores.
+	Command *Command
+	Purpose Purpose
+	Fault   Fault
+	// Cut is true if the shell ends with the service still running; else a fault makes it hang.
+	Cut bool
+	// Habit is true if the shell, or some shell where it is not known which, execs the command by itself.
+	Habit bool
+	// Stop is how the signal comes to the command, if there is no fault.
+	Stop Stop
+	// Trap is the trap that has a part in the fault.
+	Trap finding.Position
+	// Followed is true if other commands come after this one.
+	Followed bool
+	// NeedsEnv is true for a path that is taken only if somebody sets a variable.
+	NeedsEnv bool
+	// Edit mends the fault, if one is sure to.
+	Edit *finding.Edit
+}
+
+// Commands returns what the likeliest path of the script runs, in order. The error is an *Error.
+func (s *Script) Commands() ([]*Command, error) {
+	r := s.likeliest()
+	return slices.DeleteFunc(r.trace, func(c *Command) bool { return c.waits }), r.err
+}
+
+// likeliest returns the path of the likelier answers, but past the checks
+// with which a script refuses to start.
+func (s *Script) likeliest() *run {
+	first := newRun(s, nil).start()
+	reversed := map[question]bool{}
+	for r := first; len(reversed) < maxPaths; r = newRun(s, maps.Clone(reversed)).start() {
+		if !r.failed || r.err != nil {
+			return r
+		}
+		i := len(r.asked) - 1
+		for i >= 0 && reversed[r.asked[i]] {
+			i--
+		}
+		if i < 0 {
+			break
+		}
+		reversed[r.asked[i]] = true
+	}
+	return first
+}
+
+// Endings returns the different ways in which the script can go, the likeliest
+// first. Each condition in doubt is taken both ways at least once. The error is an *Error.
+func (s *Script) Endings() ([]Ending, error) {
+	first := s.likeliest()
+	if first.err != nil {
+		return nil, first.err
+	}
+	runs := []*run{first}
+	tried := map[question]bool{}
+	for i := 0; i < len(runs); i++ {
+		// The last questions are the likeliest to choose the service.
+		for _, q := range slices.Backward(runs[i].asked) {
+			if tried[q] || len(runs) == maxPaths || s.Budget.spent > MaxSteps/2 {
+				continue
+			}
+			tried[q] = true
+			reversed := map[question]bool{}
+			maps.Copy(reversed, runs[i].reversed)
+			reversed[q] = !reversed[q]
+			if r := newRun(s, reversed).start(); r.err == nil {
+				runs = append(runs, r)
+			}
+		}
+	}
+	shared := sharedCommands(runs)
+	var endings []Ending
+	for _, r := range runs {
+		if r.failed && r != first {
+			continue
+		}
+		e := r.ending()
+		for q, on := range r.reversed {
+			e.NeedsEnv = e.NeedsEnv || q.doubt == unlessSet && on != first.reversed[q]
+		}
+		if e.Command != nil && shared[e.Command.Pos] && e.Fault == NoExec {
+			e.Edit = nil
+		}
+		if !slices.ContainsFunc(endings, e.repeats) {
+			endings = append(endings, e)
+		}
+	}
+	return endings, nil
+}
+
+// sharedCommands returns the commands, as in a function, that some path goes on after.
+func sharedCommands(runs []*run) map[finding.Position]bool {
+	shared := map[finding.Position]bool{}
+	for _, r := range runs {
+		for _, c := range r.trace {
+			shared[c.Pos] = shared[c.Pos] || !c.at.last
+		}
+	}
+	return shared
+}
+
+func (e Ending) repeats(other Ending) bool {
+	if e.Command == nil || other.Command == nil {
+		return e.Command == other.Command
+	}
+	return e.Command.Pos == other.Command.Pos && e.Command.offset == other.Command.offset && e.Fault == other.Fault &&
+		slices.EqualFunc(e.Command.Args, other.Command.Args, func(a, b Word) bool { return a.Text == b.Text })
+}
+
+func (r *run) purpose(c *Command) Purpose {
+	switch {
+	case c.waits:
+		return Chore
+	case len(c.Args) == 0:
+		return Unreadable
+	}
+	return r.System.Purpose(c)
+}
+
+// ending picks the service from the trace: the last command of any weight,
+// or the one in the background that the shell then stays for.
+func (r *run) ending() Ending {
+	staying := -1 // the command with which the shell stays: a wait, an idle command, or a sleep in an endless loop
+	for i, c := range slices.Backward(r.trace) {
+		p := r.purpose(c)
+		switch {
+		case c.Background:
+			if p.Serves() && staying >= 0 {
+				return r.inBackground(i, staying)
+			}
+		case staying >= 0:
+			if p.Serves() && r.endless && c.Repeated {
+				return r.inLoop(i, staying)
+			}
+		case c.waits || p == Idle || r.endless && c.Repeated && p == Chore:
+			staying = i
+		case p != Chore:
+			return r.inForeground(r.serviceUpTo(i))
+		}
+	}
+	switch {
+	case staying >= 0 && !r.trace[staying].waits:
+		return Ending{Command: r.trace[staying], Purpose: Idle}
+	case len(r.trace) > 0 && r.trace[len(r.trace)-1].replaces:
+		return Ending{Command: r.trace[len(r.trace)-1], Purpose: Chore, Stop: r.Stop}
+	}
+	return Ending{}
+}
+
+// inLoop judges a program that an endless loop runs between its sleeps: a
+// service that is restarted, or a job that is repeated.
+func (r *run) inLoop(i, staying int) Ending {
+	if r.purpose(r.trace[i]) != Server {
+		return Ending{Command: r.trace[staying], Purpose: Idle}
+	}
+	return r.inForeground(i)
+}
+
+// serviceUpTo returns the service, given the last command of any weight.
+func (r *run) serviceUpTo(last int) int {
+	final := r.trace[last]
+	for i, c := range slices.Backward(r.trace[:last]) {
+		if c.Background || len(c.Args) == 0 || len(final.Args) == 0 {
+			continue
+		}
+		// In app | logger the first command counts; in "app serve; app cleanup" too.
+		feeds := final.at.piped && c.at.piped && i == last-1
+		cleansUp := c.Args[0].Text == final.Args[0].Text && !final.replaces && r.purpose(final) == Task
+		if (feeds || cleansUp) && r.purpose(c) == Server || feeds && r.purpose(c) == Program && r.purpose(final) == Program {
+			return i
+		}
+	}
+	return last
+}
+
+func (r *run) inForeground(i int) Ending {
+	c := r.trace[i]
+	e := Ending{Command: c, Purpose: r.purpose(c), Stop: r.Stop, Followed: i+1 < len(r.trace) && !c.at.piped}
+	caught, isCaught := c.traps.catching(r.stopSignal())
+	_, cleansUp := c.traps.catching(onExit)
+	switch {
+	case c.replaces && !c.at.piped && !c.at.subshell:
+		return e
+	case isCaught && r.Stop.Group:
+		e.Stop.Child = true
+		return e
+	case r.blind && !c.replaces && len(c.Args) > 0 && !strings.Contains(c.Args[0].Text, "/") && strings.Contains(c.Args[0].Text, "_"):
+		e.Fault = Unsure // likely a function of the file that could not be read
+		return e
+	case c.at.piped:
+		e.Fault = InPipeline
+	case isCaught:
+		e.Fault, e.Trap = TrapDelayed, caught.pos
+	case c.replaces:
+		e.Fault = InSubshell
+	default:
+		e.Fault = NoExec
+	}
+	e.Cut = !isCaught && (r.Stop.Child || cleansUp && r.Dialect == Bash)
+	if len(c.traps) > 0 {
+		return e
+	}
+	e.Habit = c.at.bashExecs && (r.Dialect == Bash || r.Dialect == AnyShell) || c.at.ashExecs && (r.Dialect == Ash || r.Dialect == AnyShell)
+	if e.Fault == NoExec && c.at.last && !r.mayFollowService(i) {
+		e.Edit = c.execEdit()
+	}
+	return e
+}
+
+// mayFollowService reports whether an earlier command looks more like the service than this one.
+func (r *run) mayFollowService(i int) bool {
+	return r.purpose(r.trace[i]) != Server && slices.ContainsFunc(r.trace[:i], func(c *Command) bool { return r.purpose(c) == Server })
+}
+
+func (c *Command) execEdit() *finding.Edit {
+	switch {
+	case c.at.evalIn == nil:
+		return c.at.source.insert(c.offset, "exec ")
+	case c.offset == 0:
+		return c.at.evalIn.insert(c.at.evalOffset, "exec ")
+	}
+	return nil
+}
+
+// inBackground judges the jobs of a shell that stays until command staying.
+// With several, it is enough that one is stopped well: the others may be helpers.
+func (r *run) inBackground(last, staying int) Ending {
+	const maxJobs = 8
+	var worst Ending
+	for i, tried := last, 0; i >= 0 && tried < maxJobs; i-- {
+		c := r.trace[i]
+		if !c.Background || !r.purpose(c).Serves() {
+			continue
+		}
+		tried++
+		e := r.signalJob(i, staying)
+		if e.Fault <= Unsure {
+			return e
+		}
+		if e.Purpose > worst.Purpose {
+			worst = e
+		}
+	}
+	return worst
+}
+
+func (r *run) signalJob(i, staying int) Ending {
+	c := r.trace[i]
+	e := Ending{Command: c, Purpose: r.purpose(c), Stop: Stop{Signal: r.Stop.Signal, Child: true}}
+	if n := slices.IndexFunc(r.trace[i:], func(w *Command) bool { return !w.Background && slices.Contains(w.awaited, c.at.job) }); n >= 0 {
+		staying = i + n
+	}
+	stay := r.trace[staying]
+	t, isCaught := stay.traps.catching(r.stopSignal())
+	exit, cleansUp := stay.traps.catching(onExit)
+	if !isCaught && cleansUp && (r.Dialect == Bash || r.Dialect == AnyShell) {
+		t, isCaught = exit, true
+	}
+	e.Trap = t.pos
+	switch {
+	case stay.replaces:
+		e.Fault, e.Cut, e.Trap = NoTrap, r.Stop.Child, finding.Position{}
+	case !isCaught && r.blind:
+		e.Fault = Unsure
+	case !isCaught && t.rejected != nil:
+		e.Fault, e.Cut = TrapRejected, r.Stop.Child
+		e.Edit = r.renameSignal(i, stay, t)
+	case !isCaught:
+		e.Fault, e.Cut = NoTrap, r.Stop.Child
+	case r.purpose(stay) == Idle && !r.Stop.Group:
+		e.Fault = TrapDelayed
+	default:
+		r.replay(&e, staying)
+	}
+	return e
+}
+
+// replay runs the path again, with the signal coming during command at.
+func (r *run) replay(e *Ending, at int) {
+	again := newRun(r.Script, r.reversed)
+	again.signalAt, again.service = at, slices.Index(r.jobs, e.Command.at.job)
+	if again.start(); !again.signalled || again.err != nil {
+		e.Fault = Unsure
+		return
+	}
+	service := again.jobs[again.service]
+	e.Cut = !again.hung && !again.endless
+	switch {
+	case again.unsure:
+		e.Fault = Unsure
+	case service.signal == 0:
+		e.Fault = NotForwarded
+	case service.signal == course.SIGKILL:
+		e.Fault = Killed
+	case !service.ended && again.endless:
+		e.Fault = Unsure
+	case !service.ended && again.errExited:
+		e.Fault = ErrExited
+	case !service.ended:
+		e.Fault = NotAwaited
+	default:
+		e.Cut, e.Stop.Signal = false, service.signal
+	}
+}
+
+// renameSignal returns the edit that drops SIG from the names in a trap, if
+// a shell that knew them would stop job i well.
+func (r *run) renameSignal(i int, stay *Command, t trap) *finding.Edit {
+	tolerant := *r.Script
+	tolerant.Dialect = Ash
+	again := newRun(&tolerant, r.reversed).start()
+	doc := r.Source.doc
+	if again.err != nil || len(again.trace) != len(r.trace) || !r.Source.whole || t.pos.File != doc.Name ||
+		again.signalJob(i, slices.Index(r.trace, stay)).Fault != NoFault {
+		return nil
+	}
+	edit := finding.Edit{File: doc.Name, Start: len(doc.Data)}
+	for _, other := range stay.traps {
+		if other.rejected == nil {
+			continue
+		}
+		if other.pos.File != t.pos.File || other.pos.Line != t.pos.Line {
+			return nil
+		}
+		start := doc.Offset(other.pos.Line, other.pos.Column)
+		edit.Start, edit.End = min(edit.Start, start), max(edit.End, min(start+len(other.rejected.Text), len(doc.Data)))
+	}
+	names := string(doc.Data[edit.Start:edit.End])
+	if edit.Text = strings.ReplaceAll(names, "SIG", ""); edit.Text == names {
+		return nil
+	}
+	return &edit
+}
