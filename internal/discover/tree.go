@@ -20,6 +20,8 @@ import (
 type Tree struct {
 	// Files lists, sorted, the regular files and the links that lead to one.
 	Files []string
+	// Links maps those of them that are symbolic links to the files that they lead to.
+	Links map[string]string
 	// Report names what could not be listed.
 	finding.Report
 	// Unmatched has an error for each pattern that selects nothing to check.

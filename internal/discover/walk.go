@@ -61,7 +61,7 @@ var errTooManyFiles = fmt.Errorf("the repository has more files than the limit o
 
 func walk(ctx context.Context, fsys *repo.FS, patterns []pattern, shared bool) (*Tree, error) {
 	w := walker{
-		Tree:    &Tree{patterns: patterns, omitted: map[string]bool{}},
+		Tree:    &Tree{Links: map[string]string{}, patterns: patterns, omitted: map[string]bool{}},
 		fsys:    fsys,
 		shared:  shared,
 		named:   map[string]bool{},
@@ -178,6 +178,9 @@ func (w *walker) add(name string, entry fs.DirEntry) error {
 	switch {
 	case mode.IsRegular():
 		w.Files = append(w.Files, name)
+		if !entry.Type().IsRegular() {
+			w.Links[name] = w.fsys.Real(name)
+		}
 	case mode.IsDir():
 		// The folder is listed under its own name.
 		if _, loops := within(w.fsys.Real(name), name); loops {

@@ -38,6 +38,13 @@ func Text(s string) string {
 // line, or the older ##[ anywhere), to Azure Pipelines and to TeamCity.
 var runnerCommand = regexp.MustCompile(`^[\s\p{Z}]*::|##(?:vso|teamcity)?\[`)
 
+// Lines is [Text] for a file's contents: it keeps tabs and line ends.
+func Lines(s string) string {
+	return betweenLayout.ReplaceAllStringFunc(strings.ReplaceAll(s, "\r\n", "\n"), Text)
+}
+
+var betweenLayout = regexp.MustCompile(`[^\t\n]+`)
+
 // JSON returns encoded JSON with the same meaning, in which all that [Text] would
 // escape is spelt with \u. The encoder has done so only for ASCII's controls.
 func JSON(data []byte) []byte {

@@ -18,17 +18,21 @@ import (
 )
 
 // A Verdict is the outcome of one check.
-type Verdict interface {
-	// Reported returns the findings that may be fixed.
-	Reported() []finding.Finding
-	// Whole returns all that was found, also outside the patterns: no fix may add to it.
-	Whole() finding.Report
+type Verdict struct {
+	// Reported are the findings whose fixes may be applied.
+	Reported []finding.Finding
+	// Whole is all that was found, also outside the patterns: no fix may add to it.
+	Whole finding.Report
 }
 
+// A Check checks a view of the repository. What it returns beside its verdict is the caller's own.
+type Check[R any] func(context.Context, *repo.FS) (R, Verdict, error)
+
 // A Plan is a set of changed files that has been checked.
-type Plan[V Verdict] struct {
-	// After is the verdict on the changed files. The fixes that it still has were tried, and do not work.
-	After V
+type Plan[R any] struct {
+	// Before and After are the checks of the files as they are, and with the changes.
+	// Each fix that After still offers was tried, and does not work.
+	Before, After R
 	// Changes are sorted by file.
 	Changes []Change
 }
@@ -39,43 +43,46 @@ type Change struct {
 	Before, After []byte
 }
 
-type planner[V Verdict] struct {
-	check func(context.Context, *repo.FS) (V, error)
-	// fsys has the changes so far, which files holds too, and verdict is the check of it.
+type planner[R any] struct {
+	check Check[R]
+	// fsys has the changes so far, which files holds too; result and verdict are the check of it.
 	fsys    *repo.FS
 	files   map[string][]byte
-	verdict V
+	result  R
+	verdict Verdict
 }
 
-// Make applies fixes to a view of fsys until none is left that works, so a second run would change nothing.
-// before is what check says of fsys as it is.
-func Make[V Verdict](ctx context.Context, fsys *repo.FS, before V, check func(context.Context, *repo.FS) (V, error)) (Plan[V], error) {
-	p := planner[V]{check: check, fsys: fsys, files: map[string][]byte{}, verdict: before}
+// Make applies fixes to a view of fsys until none is left that works, so that a second run would change nothing.
+func Make[R any](ctx context.Context, fsys *repo.FS, check Check[R]) (Plan[R], error) {
+	before, verdict, err := check(ctx, fsys)
+	if err != nil {
+		return Plan[R]{}, err
+	}
+	p := planner[R]{check: check, fsys: fsys, files: map[string][]byte{}, result: before, verdict: verdict}
 	// Each step leaves fewer findings, so this ends.
 	for progress := true; progress; {
-		var err error
-		if progress, err = p.step(ctx, fixable(p.verdict.Reported())); err != nil {
-			return Plan[V]{}, err
+		if progress, err = p.step(ctx, withFix(p.verdict.Reported)); err != nil {
+			return Plan[R]{}, err
 		}
 	}
-	plan := Plan[V]{After: p.verdict}
+	plan := Plan[R]{Before: before, After: p.result}
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
 		old, err := fsys.ReadFile(name)
 		if err != nil {
-			return Plan[V]{}, err
+			return Plan[R]{}, err
 		}
 		plan.Changes = append(plan.Changes, Change{File: name, Before: old, After: p.files[name]})
 	}
 	return plan, nil
 }
 
-func fixable(findings []finding.Finding) []finding.Finding {
+func withFix(findings []finding.Finding) []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Fix == nil })
 }
 
 // step keeps the fixes of as large a share of the findings as works, halving it
 // until one does, and reports whether any did.
-func (p *planner[V]) step(ctx context.Context, findings []finding.Finding) (bool, error) {
+func (p *planner[R]) step(ctx context.Context, findings []finding.Finding) (bool, error) {
 	if len(findings) == 0 {
 		return false, nil
 	}
@@ -90,7 +97,7 @@ func (p *planner[V]) step(ctx context.Context, findings []finding.Finding) (bool
 }
 
 // try keeps those of the findings' fixes that do not conflict, if the check then bears them out.
-func (p *planner[V]) try(ctx context.Context, findings []finding.Finding) (bool, error) {
+func (p *planner[R]) try(ctx context.Context, findings []finding.Finding) (bool, error) {
 	edits := editSet{}
 	applied := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !edits.add(p.fsys, f.Fix) })
 	files, err := edits.apply(p.fsys)
@@ -98,11 +105,11 @@ func (p *planner[V]) try(ctx context.Context, findings []finding.Finding) (bool,
 		return false, err
 	}
 	view := p.fsys.With(files)
-	verdict, err := p.check(ctx, view)
-	if err != nil || !mended(p.verdict.Whole(), verdict.Whole(), applied) {
+	result, verdict, err := p.check(ctx, view)
+	if err != nil || !mended(p.verdict.Whole, verdict.Whole, applied) {
 		return false, err
 	}
-	p.fsys, p.verdict = view, verdict
+	p.fsys, p.result, p.verdict = view, result, verdict
 	maps.Copy(p.files, files)
 	return true, nil
 }

@@ -65,3 +65,10 @@ func endOfNodeBelow(file *ast.File, line int, at func(token.Pos) token.Position)
 	}
 	return end
 }
+
+// MayHave reports whether a file that was parsed with its comments is worth reading for directives.
+func MayHave(file *ast.File) bool {
+	return slices.ContainsFunc(file.Comments, func(group *ast.CommentGroup) bool {
+		return slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return strings.Contains(c.Text, linter) })
+	})
+}

@@ -101,7 +101,7 @@ func Apply(findings []finding.Finding, all []Directive, checked func(Directive) 
 	var kept []finding.Finding
 	for _, f := range findings {
 		silenced := false
-		for _, file := range files(f) {
+		for _, file := range Files(f) {
 			for _, d := range byFile[file] {
 				if d.Silences(f) {
 					used[d], silenced = true, true
@@ -123,8 +123,8 @@ func Apply(findings []finding.Finding, all []Directive, checked func(Directive) 
 	return kept
 }
 
-// files returns the files in which a comment can silence f.
-func files(f finding.Finding) []string {
+// Files returns the files in which a comment can silence f.
+func Files(f finding.Finding) []string {
 	names := []string{f.Pos.File}
 	for _, r := range f.Related {
 		if !slices.Contains(names, r.Pos.File) {

@@ -1,0 +1,19 @@
+// Gracelint finds why a service drops requests or is killed when it is stopped.
+//
+// It follows the whole chain: the manifest and its preStop hook, the image's
+// first process, and the Go program's signal handler, drain and exit. Run
+// "gracelint --help" for its usage. It is also a tool for "go vet -vettool".
+package main
+
+import (
+	"os"
+
+	"github.com/gracelint/gracelint/internal/cli"
+)
+
+// version is set by the linker in a release.
+var version string
+
+func main() {
+	os.Exit(cli.Main(version))
+}

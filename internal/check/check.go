@@ -1,0 +1,165 @@
+// Package check is the pipeline: it has the Go code, Dockerfiles and manifests
+// of a repository read, linked and judged, and keeps what the user asked about.
+package check
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gracelint/gracelint/dockerfile"
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/budget"
+	"github.com/gracelint/gracelint/internal/config"
+	"github.com/gracelint/gracelint/internal/discover"
+	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/repo"
+	"github.com/gracelint/gracelint/internal/report"
+	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/manifests/sources"
+)
+
+// Options say what to check.
+type Options struct {
+	Tree   *discover.Tree
+	Config *config.Config
+	// Tags are Go build tags.
+	Tags []string
+	// Stdin, if it is not nil, holds rendered manifests, which are checked in place of the patterns.
+	Stdin []byte
+	// Undeployed adds the serving programs that no container runs to the services.
+	Undeployed bool
+	// Begin, if it is not nil, is told of each task as it starts, and returns what to call at its end.
+	Begin func(task string) (end func())
+}
+
+// A Result is what a check found in the selected files, sorted.
+type Result struct {
+	finding.Report
+	Services []*service.Service
+	Checked  report.Checked
+	// Whole is what was found in the whole repository, apart from what is ignored.
+	Whole finding.Report
+	// Covers reports whether the check would have found any fault of a rule in a file.
+	Covers func(file string, rule finding.Rule) bool
+}
+
+// A run is one check.
+type run struct {
+	Options
+	fsys *repo.FS
+
+	code      goCode
+	manifests sources.Result
+	joined    service.Result
+
+	mu sync.Mutex
+	// failures are those of gracelint itself, which can damage any answer.
+	failures []finding.Error
+}
+
+// Run checks a repository. It fails only if ctx ends; all else is in the result.
+func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
+	r := &run{Options: options, fsys: fsys}
+	var reading sync.WaitGroup
+	reading.Go(func() { r.do("reading the manifests", func() error { return r.readManifests(ctx) }) })
+	r.do("checking Go", func() error { r.checkGo(ctx); return nil })
+	reading.Wait()
+	r.do("linking containers, images and programs", func() error { return r.checkServices(ctx) })
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return r.result(), nil
+}
+
+func (r *run) readManifests(ctx context.Context) (err error) {
+	input := sources.Input{FS: r.fsys, Files: r.Tree.Files}
+	for _, chart := range r.Config.Helm {
+		entry := sources.ChartValues{Chart: string(chart.Chart)}
+		for _, file := range chart.Values {
+			entry.Values = append(entry.Values, string(file))
+		}
+		input.Charts = append(input.Charts, entry)
+	}
+	if r.Stdin != nil {
+		input.Stdin = bytes.NewReader(r.Stdin)
+	}
+	r.manifests, err = sources.Read(ctx, input)
+	return err
+}
+
+func (r *run) checkServices(ctx context.Context) (err error) {
+	input := service.Input{FS: r.fsys, Files: r.Tree.Files, Workloads: r.manifests.Workloads, Undeployed: r.Undeployed}
+	for _, name := range r.Tree.Files {
+		if dockerfile.IsName(name) {
+			input.Dockerfiles = append(input.Dockerfiles, name)
+		}
+	}
+	for _, p := range r.code.programs {
+		input.Programs = append(input.Programs, p.Program)
+	}
+	for _, l := range r.Config.Links {
+		input.Links = append(input.Links, link.Declared{
+			Image: l.Image, Dockerfile: string(l.Dockerfile), Program: string(l.Program), Pos: l.Pos(),
+		})
+	}
+	if margin := r.Config.Margin; margin != nil {
+		input.Margin = budget.FixedMargin(time.Duration(*margin))
+	}
+	r.joined, err = service.Check(ctx, input)
+	return err
+}
+
+// do runs a task that the whole answer depends on, and records its failure.
+func (r *run) do(task string, work func() error) {
+	if err := r.attempt(task, work); err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.failures = append(r.failures, finding.Error{Message: err.Error()})
+	}
+}
+
+// attempt runs a task, and turns its panic into an error: a crash must neither
+// look like a clean run nor lose what the other tasks found.
+func (r *run) attempt(task string, work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("internal error while %s: %v (%s); please report it", task, value, panicSite())
+		}
+	}()
+	if r.Begin != nil {
+		defer r.Begin(task)()
+	}
+	return work()
+}
+
+// panicSite returns the function and line that panicked. Call it from the deferred function.
+func panicSite() string {
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return fmt.Sprintf("%s, %s:%d", path.Base(frame.Function), path.Base(frame.File), frame.Line)
+		}
+	}
+}
+
+// inParallel calls work with each index below n, on every core, until ctx ends.
+func inParallel(ctx context.Context, n int, work func(i int)) {
+	var workers sync.WaitGroup
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		cores <- struct{}{}
+		workers.Go(func() {
+			defer func() { <-cores }()
+			work(i)
+		})
+	}
+	workers.Wait()
+}

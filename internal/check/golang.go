@@ -1,0 +1,153 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/gofix"
+	"github.com/gracelint/gracelint/internal/ignore"
+	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/load"
+)
+
+// goCode is what is known of the repository's Go.
+type goCode struct {
+	targets  []*target
+	programs []*program
+	// libraries is the report on the packages that no program reaches.
+	libraries finding.Report
+}
+
+// A target is a loaded module or workspace.
+type target struct {
+	packages []goPackage
+	problems []load.Problem
+}
+
+// A goPackage is what is kept of a package once its syntax is gone.
+type goPackage struct {
+	importPath, dir, module string
+	files                   []string
+	// commented are the files that may hold an ignore comment.
+	commented []string
+}
+
+// A program is a main package and the Go rules' report on it.
+type program struct {
+	*link.Program
+	report finding.Report
+}
+
+func (r *run) checkGo(ctx context.Context) {
+	loader := load.New(load.Config{Root: r.fsys.Dir(), FS: r.fsys, Tags: r.Tags})
+	plan := loader.Plan(r.Tree.Files, r.Tree.NamedGoFiles())
+	r.code.targets = make([]*target, len(plan))
+	for i := range plan {
+		r.code.targets[i] = &target{}
+	}
+	inParallel(ctx, len(plan), func(i int) { r.load(ctx, loader, plan[i], r.code.targets[i]) })
+}
+
+// load fills in t. A failure is one of its problems, so that it counts only if the target was asked about.
+func (r *run) load(ctx context.Context, loader *load.Loader, planned load.Target, t *target) {
+	name := cmp.Or(planned.File, planned.Dirs[0])
+	var mu sync.Mutex
+	attempt := func(task, file string, work func() error) {
+		if err := r.attempt(task, work); err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			t.problems = append(t.problems, load.Problem{
+				Error: finding.Error{Pos: finding.Position{File: file}, Message: err.Error()}, Dirs: planned.Dirs,
+			})
+		}
+	}
+	visit := func(p *load.Package) {
+		attempt("reading "+p.ImportPath, p.Dir, func() error {
+			kept := keep(p)
+			mu.Lock()
+			defer mu.Unlock()
+			t.packages = append(t.packages, kept)
+			return nil
+		})
+	}
+	attempt("loading "+name, name, func() error {
+		problems, err := loader.Load(ctx, planned, visit)
+		if err != nil {
+			return err
+		}
+		t.problems = append(t.problems, problems...)
+		slices.SortFunc(t.packages, func(a, b goPackage) int { return cmp.Compare(a.importPath, b.importPath) })
+		return nil
+	})
+}
+
+func keep(p *load.Package) goPackage {
+	kept := goPackage{importPath: p.ImportPath, dir: p.Dir, module: p.Module}
+	for _, file := range p.Files {
+		name := p.Fset.File(file.FileStart).Name()
+		kept.files = append(kept.files, name)
+		if ignore.MayHave(file) {
+			kept.commented = append(kept.commented, name)
+		}
+	}
+	return kept
+}
+
+// nearest returns dir or the nearest folder above it that has a file of that name.
+func (r *run) nearest(dir, name string) (string, bool) {
+	for ; ; dir = path.Dir(dir) {
+		if _, err := r.fsys.Stat(path.Join(dir, name)); err == nil {
+			return dir, true
+		}
+		if dir == path.Dir(dir) {
+			return "", false
+		}
+	}
+}
+
+// addGoFixes turns the findings' requests into edits.
+func (r *run) addGoFixes(findings []finding.Finding) {
+	rooms := r.rooms()
+	for i, f := range findings {
+		if f.Mend.Kind == 0 {
+			continue
+		}
+		room, ok := rooms[f.Mend]
+		if !ok {
+			room = gofix.Unlinked
+		}
+		r.do("preparing the fix for "+f.Pos.String(), func() error {
+			findings[i].Fix = gofix.Fix(r.fsys, f.Mend, room)
+			return nil
+		})
+	}
+}
+
+// rooms returns how long each new wait may be, so that all of a program's together fit its grace periods.
+func (r *run) rooms() map[finding.Mend]time.Duration {
+	rooms := map[finding.Mend]time.Duration{}
+	for _, p := range r.code.programs {
+		room, linked := r.joined.Room[p.Program]
+		if !linked {
+			continue
+		}
+		waits := map[finding.Mend]bool{}
+		for _, f := range p.report.Findings {
+			if f.Mend.Kind.AddsWait() {
+				waits[f.Mend] = true
+			}
+		}
+		for mend := range waits {
+			share := room / time.Duration(len(waits))
+			if least, ok := rooms[mend]; !ok || share < least {
+				rooms[mend] = share
+			}
+		}
+	}
+	return rooms
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/gracelint/gracelint/internal/check"
+	"github.com/gracelint/gracelint/internal/config"
+	"github.com/gracelint/gracelint/internal/discover"
+	"github.com/gracelint/gracelint/internal/explain"
+	"github.com/gracelint/gracelint/internal/repo"
+	"github.com/gracelint/gracelint/internal/report"
+	"github.com/gracelint/gracelint/manifests"
+)
+
+// A session is a command with its repository open.
+type session struct {
+	*command
+	// wd is the working folder, with symbolic links resolved.
+	wd      string
+	place   *discover.Place
+	fsys    *repo.FS
+	piped   bool
+	outputs []output
+	options check.Options
+}
+
+// open finds the repository. The caller closes the session.
+func (c *command) open(patterns []string, formats []report.Format) (s *session, err error) {
+	if err := c.validate(patterns); err != nil {
+		return nil, err
+	}
+	s = &session{command: c, piped: slices.Contains(patterns, "-")}
+	if s.piped {
+		patterns = nil
+	}
+	if s.outputs, err = c.parseOutputs(formats); err != nil {
+		return nil, err
+	}
+	if s.wd, err = repo.RealPath(c.Dir); err != nil {
+		return nil, err
+	}
+	if s.place, err = discover.Locate(s.wd, patterns); err != nil {
+		return nil, err
+	}
+	if s.fsys, err = repo.Open(s.place.Root); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) close() { _ = s.fsys.Close() } // nothing is written through it
+
+// analyze reads the session's input and runs work, which must write nothing.
+func (s *session) analyze(ctx context.Context, work func() error) error {
+	if s.piped {
+		if err := interruptible(ctx, s.readStdin); err != nil {
+			return err
+		}
+	}
+	var p progress
+	defer p.showOn(s.Stderr)()
+	s.options.Begin = p.begin
+	s.options.Tags = strings.Fields(strings.Join(s.tags, " "))
+	return interruptible(ctx, func() (err error) {
+		if s.options.Config, err = s.readConfig(); err != nil {
+			return err
+		}
+		end := p.begin("listing files")
+		if s.options.Tree, err = s.place.List(ctx, s.fsys); err != nil {
+			return err
+		}
+		end()
+		return work()
+	})
+}
+
+func (s *session) readStdin() (err error) {
+	const example = `"helm template ./chart | gracelint -"`
+	if file, ok := s.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return errors.New("the pattern - reads manifests from a pipe, as in " + example)
+	}
+	if s.options.Stdin, err = repo.ReadAll(s.Stdin); err != nil {
+		return fmt.Errorf("%s: %w", manifests.StandardInput, err)
+	}
+	// That is what a renderer that failed leaves, and the pipe hides its status.
+	if len(bytes.TrimSpace(s.options.Stdin)) == 0 {
+		return errors.New("standard input is empty; pipe manifests in, as in " + example)
+	}
+	return nil
+}
+
+func (s *session) readConfig() (*config.Config, error) {
+	file, err := s.configPath()
+	if err != nil {
+		return nil, err
+	}
+	cfg := &config.Config{}
+	if file != "" {
+		if cfg, err = config.Load(s.fsys, file, s.relative(file)); err != nil {
+			return nil, err
+		}
+	}
+	for _, rule := range s.disable {
+		if err := cfg.Disable(strings.TrimSpace(rule)); err != nil {
+			return nil, fmt.Errorf("--disable: %w", err)
+		}
+	}
+	return cfg, nil
+}
+
+func (s *session) configPath() (string, error) {
+	if s.configFile != "" {
+		return s.abs(s.configFile), nil
+	}
+	return config.Find(s.place.Start)
+}
+
+// abs returns the absolute path of a file that the user named.
+func (s *session) abs(name string) string {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(s.wd, name)
+	}
+	// The way into the repository may lead through a link, as on macOS. Links within it are the FS's to judge.
+	if _, inside := s.fsys.Name(name); !inside {
+		if dir, err := repo.RealPath(filepath.Dir(name)); err == nil {
+			return filepath.Join(dir, filepath.Base(name))
+		}
+	}
+	return filepath.Clean(name)
+}
+
+// relative returns an absolute path as it is shown: from the working folder, with forward slashes.
+func (s *session) relative(abs string) string {
+	if rel, err := filepath.Rel(s.wd, abs); err == nil {
+		return filepath.ToSlash(rel)
+	}
+	return filepath.ToSlash(abs)
+}
+
+// shown returns a name in the repository as it is shown.
+func (s *session) shown(name string) string {
+	if name == manifests.StandardInput {
+		return name
+	}
+	return s.relative(s.fsys.Path(name))
+}
+
+// newReport returns the report of a result.
+func (s *session) newReport(result *check.Result) report.Run {
+	return report.Run{
+		Report:   result.Report,
+		Services: explain.Records(result.Services, explain.Options{Path: s.shown}),
+		Checked:  result.Checked,
+		Version:  s.Version,
+		FS:       s.fsys,
+		Path:     s.shown,
+	}
+}
+
+// conclude sets the status of a run that is incomplete. If the report has not
+// shown why, it says so on standard error, where a CI log has it.
+func (s *session) conclude(ctx context.Context, run report.Run, shown bool) error {
+	failsStrictly := s.strict && len(run.Skipped) > 0
+	if len(run.Errors) == 0 && !failsStrictly {
+		return nil
+	}
+	s.status = statusIncomplete
+	var why []byte
+	if !shown {
+		run.Color = s.wantsColor(s.Stderr)
+		why = run.ErrorLines()
+	}
+	if failsStrictly {
+		why = fmt.Appendf(why, "gracelint: --strict fails the run: %d skipped\n", len(run.Skipped))
+	}
+	return send(ctx, s.Stderr, why)
+}
