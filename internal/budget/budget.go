@@ -41,6 +41,15 @@ func (b Budget) ThenCourse(c course.Course) Budget {
 	return Budget{Steps: steps, Total: add(b.Total, c.Total), AtLeast: b.AtLeast || c.AtLeast}
 }
 
+// Beside returns the budget in which b and other run at the same time.
+func (b Budget) Beside(other Budget) Budget {
+	steps := slices.Concat(b.Steps, other.Steps)
+	slices.SortStableFunc(steps, byStart)
+	return Budget{Steps: steps, Total: max(b.Total, other.Total), AtLeast: b.AtLeast || other.AtLeast}
+}
+
+func byStart(a, b course.Step) int { return cmp.Compare(a.Start, b.Start) }
+
 // chosen is the part of the total that is left without the libraries' defaults.
 func (b Budget) chosen() time.Duration {
 	own := slices.DeleteFunc(slices.Clone(b.Steps), func(s course.Step) bool { return s.LibraryDefault })
@@ -50,7 +59,7 @@ func (b Budget) chosen() time.Duration {
 // covered is the time during which at least one of the steps runs.
 func covered(steps []course.Step) time.Duration {
 	var sum, until time.Duration
-	for _, s := range slices.SortedFunc(slices.Values(steps), func(a, b course.Step) int { return cmp.Compare(a.Start, b.Start) }) {
+	for _, s := range slices.SortedFunc(slices.Values(steps), byStart) {
 		if end := s.Start + s.Duration; end > until {
 			sum += end - max(s.Start, until)
 			until = end

@@ -34,13 +34,3 @@ func (p *Program) String() string {
 	}
 	return "./" + p.Dir
 }
-
-// A Declared link is an entry of the configuration's links.
-type Declared struct {
-	// Image is a reference, with or without its tag. It may be empty, to tie a Dockerfile to a program.
-	Image string
-	// Dockerfile and Program are paths from the repository's root. Either may be empty.
-	Dockerfile, Program string
-	// Pos is the entry.
-	Pos finding.Position
-}

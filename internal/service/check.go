@@ -3,8 +3,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/gracelint/gracelint/finding"
@@ -46,17 +48,109 @@ type Result struct {
 }
 
 // Check links the containers, images and programs, and judges them. It fails only if ctx ends.
-func Check(ctx context.Context, _ Input) (Result, error) { return Result{}, ctx.Err() }
+func Check(ctx context.Context, in Input) (Result, error) {
+	linker, err := link.New(ctx, link.Input{
+		FS: in.FS, Files: in.Files, Dockerfiles: in.Dockerfiles,
+		Workloads: in.Workloads, Programs: in.Programs, Declared: in.Links,
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	pods := podsOf(in.Workloads, linker)
+	services := slices.Concat(pods...)
+	spare, undeployed := withoutContainers(services, in.Programs, linker)
 
-// A Service is a container with its image and its program. Any of them may be missing.
-type Service struct {
-	Name string
-	// Pos is the container, or else the program.
-	Pos       finding.Position
-	Workload  *manifests.Workload
-	Container *manifests.Container
-	// Dockerfile is empty if the image is not known to be built here.
-	Dockerfile string
-	// Program is nil if the container is not linked to its source.
-	Program *link.Program
+	// With no container, a course matters only to explain and to a stop signal of the image's own.
+	rehearsed := slices.Clone(services)
+	for i, s := range slices.Concat(undeployed, spare) {
+		if s.hasOwnSignal() || in.Undeployed && i < len(undeployed) {
+			rehearsed = append(rehearsed, s)
+		}
+	}
+	var all verdicts
+	if all.Errors, err = rehearse(ctx, rehearsed); err != nil {
+		return Result{}, err
+	}
+	for _, pod := range pods {
+		addUp(pod, in.Margin)
+	}
+	for _, s := range undeployed {
+		addUp([]*Service{s}, in.Margin)
+	}
+
+	all.Add(linker.Report())
+	mender := newMender(services)
+	for _, s := range slices.Concat(services, spare) {
+		all.judge(s, mender)
+	}
+	for _, s := range undeployed {
+		all.add(s, s.stopSignalMismatch())
+	}
+
+	result := Result{
+		Report: all.merged(), Services: sorted(services), Dockerfiles: linker.Dockerfiles(),
+		StopSignals: stopSignals(slices.Concat(services, spare, undeployed)), Room: room(pods),
+	}
+	if in.Undeployed {
+		result.Undeployed = sorted(undeployed)
+	}
+	return result, ctx.Err()
+}
+
+// podsOf returns the long-running containers of each workload.
+func podsOf(workloads []*manifests.Workload, linker *link.Linker) [][]*Service {
+	pods := make([][]*Service, 0, len(workloads))
+	for _, w := range workloads {
+		var pod []*Service
+		for _, c := range w.Containers {
+			if k := linker.Container(c); !c.RunOnce && !k.Idle() {
+				s := newService(k)
+				s.Name, s.Pos, s.Workload, s.Container = c.Name, c.Pos, w, c
+				s.readHook()
+				pod = append(pod, s)
+			}
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+// withoutContainers returns the images and the serving programs that no container runs.
+func withoutContainers(services []*Service, programs []*link.Program, linker *link.Linker) (images, undeployed []*Service) {
+	for _, k := range linker.Spare() {
+		images = append(images, newService(k))
+	}
+	deployed := map[*link.Program]bool{}
+	for _, s := range services {
+		deployed[s.Program] = true
+	}
+	for _, p := range programs {
+		if p.Serves && !deployed[p] {
+			s := newService(linker.Program(p))
+			s.Name, s.Pos = p.Name(), p.Pos
+			undeployed = append(undeployed, s)
+		}
+	}
+	return images, undeployed
+}
+
+func sorted(services []*Service) []*Service {
+	return slices.SortedStableFunc(slices.Values(services), func(a, b *Service) int {
+		return cmp.Or(a.Pos.Compare(b.Pos), cmp.Compare(a.Variant().Name, b.Variant().Name), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func stopSignals(services []*Service) map[*link.Program][]course.Signal {
+	signals := map[*link.Program][]course.Signal{}
+	for _, s := range services {
+		if s.Program != nil && !slices.Contains(signals[s.Program], s.Signal()) {
+			signals[s.Program] = append(signals[s.Program], s.Signal())
+		}
+	}
+	for p, list := range signals {
+		if slices.Sort(list); slices.Equal(list, []course.Signal{course.SIGTERM}) {
+			delete(signals, p)
+		}
+	}
+	return signals
 }

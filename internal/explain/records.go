@@ -1,0 +1,122 @@
+package explain
+
+import (
+	"time"
+
+	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/service"
+)
+
+// A Record is a service in the JSON report. What is unknown is null.
+type Record struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Workload is its kind and name, such as "Deployment/api".
+	Workload *string `json:"workload"`
+	// Variant is the overlay or the values files.
+	Variant    *string `json:"variant"`
+	Dockerfile *string `json:"dockerfile"`
+	Program    *string `json:"program"`
+	// LinkedBy is "statement", "name" or "elimination".
+	LinkedBy           *string  `json:"linkedBy"`
+	Evidence           []Remark `json:"evidence"`
+	GraceSeconds       *float64 `json:"graceSeconds"`
+	BudgetSeconds      *float64 `json:"budgetSeconds"`
+	BudgetIsLowerBound bool     `json:"budgetIsLowerBound"`
+	// NeededSeconds is the least grace period in which the budget fits with the margin.
+	NeededSeconds *float64     `json:"neededSeconds"`
+	Steps         []StepRecord `json:"steps"`
+	Lost          []Remark     `json:"lost"`
+}
+
+// A Remark is a sentence about a place.
+type Remark struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// A StepRecord is a line of the timeline.
+type StepRecord struct {
+	Name string `json:"name"`
+	// Kind is "sleep", "bounded", "unknown", "instant" or "signal".
+	Kind string  `json:"kind"`
+	File *string `json:"file"`
+	Line *int    `json:"line"`
+	// StartSeconds counts from the start of the stop.
+	StartSeconds float64  `json:"startSeconds"`
+	Seconds      *float64 `json:"seconds"`
+	NeverRuns    bool     `json:"neverRuns"`
+}
+
+// Records returns the services for the JSON report. No list is nil.
+func Records(services []*service.Service, o Options) []Record {
+	records := make([]Record, 0, len(services))
+	for _, s := range services {
+		records = append(records, recordOf(s, o))
+	}
+	return records
+}
+
+func recordOf(s *service.Service, o Options) Record {
+	r := Record{
+		Name: s.Name, File: o.path(s.Pos.File), Line: s.Pos.Line,
+		Variant: orNull(s.Variant().Name), Dockerfile: orNull(o.path(s.Dockerfile)),
+		BudgetIsLowerBound: s.Budget.AtLeast, Evidence: []Remark{}, Steps: []StepRecord{}, Lost: []Remark{},
+	}
+	if s.Workload != nil {
+		r.Workload = new(s.Workload.Kind + "/" + s.Workload.Name)
+	}
+	if s.Program != nil {
+		r.Program = new(o.path(s.Program.Dir))
+		r.LinkedBy = new(map[link.Basis]string{link.Stated: "statement", link.ByName: "name", link.ByElimination: "elimination"}[s.Basis])
+	}
+	if grace, known := s.Grace(); known {
+		r.GraceSeconds = new(seconds(grace.Period))
+	}
+	if s.Measured() {
+		r.BudgetSeconds, r.NeededSeconds = new(seconds(s.Budget.Total)), new(seconds(s.Margin.Needed(s.Budget.Total)))
+	}
+	for _, why := range s.Evidence {
+		r.Evidence = append(r.Evidence, Remark{o.path(why.Pos.File), why.Pos.Line, why.Message})
+	}
+	for _, lost := range s.Course.Lost {
+		r.Lost = append(r.Lost, Remark{o.path(lost.Pos.File), lost.Pos.Line, lost.Reason})
+	}
+	if s.Measured() || len(s.Budget.Steps) > 0 {
+		for _, st := range stepsOf(s) {
+			r.Steps = append(r.Steps, stepRecordOf(st, o))
+		}
+	}
+	return r
+}
+
+var kinds = map[course.Length]string{course.Exact: "sleep", course.AtMost: "bounded", course.Unknown: "unknown", course.Instant: "instant"}
+
+func stepRecordOf(st step, o Options) StepRecord {
+	r := StepRecord{
+		Name: st.Name, Kind: kinds[st.Length], File: orNull(o.path(st.Pos.File)), Line: orNull(st.Pos.Line),
+		StartSeconds: seconds(st.Start), NeverRuns: st.neverRuns,
+	}
+	if st.isSignal {
+		r.Kind = "signal"
+	}
+	if st.Length != course.Unknown {
+		r.Seconds = new(seconds(st.Duration))
+	}
+	return r
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(time.Millisecond).Milliseconds()) / 1000
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

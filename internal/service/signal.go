@@ -1,0 +1,38 @@
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/course"
+)
+
+var signalNames = map[course.Signal]string{
+	course.SIGHUP: "SIGHUP", course.SIGINT: "SIGINT", course.SIGQUIT: "SIGQUIT", course.SIGKILL: "SIGKILL",
+	course.SIGTERM: "SIGTERM", course.SIGSTOP: "SIGSTOP", 6: "SIGABRT", 10: "SIGUSR1", 12: "SIGUSR2", 28: "SIGWINCH",
+}
+
+// SignalName returns the name of the stop signal on Linux.
+func (s *Service) SignalName() string {
+	return cmp.Or(signalNames[s.Signal()], "signal "+strconv.Itoa(int(s.Signal())))
+}
+
+// stopSignalMismatch reports a stop signal that the program does not stop on.
+// SIGKILL needs no program to tell, so package dockerfile reports that.
+func (s *Service) stopSignalMismatch() *finding.Finding {
+	if !s.WrongSignal || !s.Launch.StopSignalAt.IsValid() {
+		return nil
+	}
+	f := &finding.Finding{
+		Rule: finding.StopSignalMismatch, Severity: finding.SeverityError, Pos: s.Launch.StopSignalAt, Subject: s.Program.ImportPath,
+		Message: fmt.Sprintf("the container is stopped with %s, but %s does not shut down on that signal", s.SignalName(), s.Program.Name()),
+		Help:    fmt.Sprintf("stop it with a signal that it handles, or have it stop on %s too", s.SignalName()),
+	}
+	if s.Course.SubscribedAt.IsValid() {
+		f.Related = append(f.Related, finding.Related{Pos: s.Course.SubscribedAt, Message: "the program asks for its signals"})
+	}
+	f.Related = append(f.Related, s.programRelated())
+	return f
+}
