@@ -101,7 +101,10 @@ func official(name, tag string) base {
 		b.stopSignal = "SIGINT"
 	}
 	if name == "php" && b.stopSignal != "" {
-		b.server = "php"
+		b.server = "php-fpm"
+		if strings.Contains(tag, "apache") {
+			b.server = "apache2-foreground"
+		}
 	}
 	return b
 }

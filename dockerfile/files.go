@@ -50,6 +50,7 @@ type file struct {
 	build  *goBuild
 	make   *makeRun
 	notGo  bool
+	added  bool
 	steps  []finding.Related
 }
 
@@ -96,7 +97,9 @@ type copying struct {
 	dest    string
 	intoDir bool
 	parents bool
-	step    finding.Related
+	// own is true if from is the build context or a stage.
+	own  bool
+	step finding.Related
 }
 
 var binFolders = strings.Split(defaultPath+":/:/opt:/srv:/go/bin", ":")
@@ -136,6 +139,8 @@ func (c *copying) find(q *search, _ *layer, name string) file {
 		}
 	}
 	if best.certainty != absent {
+		// A folder that is copied to / is no reason to think that it holds /usr/bin.
+		best.added = best.added || c.own && (best.certainty == sure || c.dest != "/" || !strings.Contains(rest, "/"))
 		best.certainty = max(best.certainty, copied)
 		best.steps = append([]finding.Related{c.step}, best.steps...)
 	}

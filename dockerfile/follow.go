@@ -121,19 +121,26 @@ func (f *follower) arrive(p process, found file) outcome {
 	program := p.argv[0]
 	end := outcome{process: p, delivery: Delivered, notGo: isOtherRuntime(program.Base())}
 	end.purpose = purposeOf(p.argv, isOwn(program, found))
+	if end.purpose == shell.Task && f.staysUp() && isTaskByName(p.argv) {
+		end.purpose = shell.Program
+	}
 	switch {
 	case program.Unknown && program.Text == "":
 		end.purpose, end.delivery = shell.Unreadable, DeliveryUnknown
 	case path.Ext(program.Text) == ".sh":
 		end.delivery = DeliveryUnknown
-		if f.file != nil && end.purpose.Serves() && found.text == nil && !found.inRepo && f.instructionOf(program) != nil {
-			f.skipped = append(f.skipped, finding.Skip{
-				Pos: f.placeOf(program), Reason: "the script " + program.Text + " is not in the repository, so it was not checked",
-				Remedy: "make sure that it starts the service with exec",
-			})
+		if end.purpose.Serves() {
+			f.skipAbsent(program, found)
 		}
 	}
 	return end
+}
+
+// skipAbsent names a script that the Dockerfile starts and the repository does not hold.
+func (f *follower) skipAbsent(script shell.Word, found file) {
+	if in := f.instructionOf(script); in != nil && path.Ext(script.Text) == ".sh" && !found.inRepo {
+		f.skip(in.pos, "the script "+script.Text+" is not in the repository")
+	}
 }
 
 // isOwn reports whether a program is the repository's, even if it has the name of a well-known one.
@@ -161,6 +168,7 @@ func (f *follower) passThrough(p process, found file) (outcome, bool) {
 	}
 	end := f.follow(p.with(p.argv[1:]))
 	end.delivery, end.findings = DeliveryUnknown, nil
+	f.skipAbsent(p.argv[0], found)
 	end.through(p.argv[0].Base(), f.placeOf(p.argv[0]))
 	return end, true
 }

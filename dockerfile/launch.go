@@ -27,6 +27,8 @@ type Override struct {
 	Mounts []string
 	// Init is Compose's init: true.
 	Init bool
+	// Restarts is true if the container is started again whenever it ends, so that it can hardly be a task.
+	Restarts bool
 	// StopSignal is stop_signal or lifecycle.stopSignal, if its Text is not empty.
 	StopSignal Word
 	// Owner names the workload and its container, for a finding's Subject.
@@ -210,6 +212,11 @@ func (f *follower) role(end outcome) Role {
 
 // deployed reports whether anything but its command says that the image is a service.
 func (f *follower) deployed() bool { return f.listens || f.override.Owner != "" }
+
+// staysUp reports whether this very command is meant to keep running.
+func (f *follower) staysUp() bool {
+	return f.override.Restarts || f.listens && f.override.Entrypoint == nil && f.override.Cmd == nil
+}
 
 // killSignal is the half of stop-signal-mismatch that needs no program.
 func (f *follower) killSignal(signal course.Signal) []finding.Finding {

@@ -27,6 +27,9 @@ type Origin struct {
 	// Name is the file's base name where it was first seen: as built, or as
 	// copied from the build context.
 	Name string
+	// Added is true if the Dockerfile puts the program there from the build
+	// context or a stage, and not from some other image or a package manager.
+	Added bool
 	// BuildArgs are the ARGs whose values choose the program, sorted.
 	BuildArgs []string
 	// NotGo is true for an interpreter, a well-known server, or another compiler's output.
@@ -209,6 +212,7 @@ func (im *Image) originOf(end outcome) Origin {
 	}
 	f := im.which(program.Text, end.dir, end.env)
 	o.Name, o.Evidence = cmp.Or(f.name, o.Name), append(o.Evidence, f.steps...)
+	o.Added = f.added || f.build != nil
 	o.NotGo = (o.NotGo || f.notGo) && f.build == nil
 	switch {
 	case o.NotGo:

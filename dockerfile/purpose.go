@@ -84,9 +84,12 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 	case chores[name], (name == "nc" || name == "netcat") && !strings.Contains(strings.Join(args, " "), "-l"),
 		(name == "cron" || name == "crond") && !has("-f", "-n"):
 		return shell.Chore
+	case has("--daemonize", "--daemon", "--background") && !has("no", "--no-detach"), has("-D") && name != "sshd" && len(args) == 1,
+		name == "dbus-daemon", name == "nginx" && len(args) == 0:
+		return shell.Program // it may put itself in the background, and so be only a helper
 	case reloaders[name]:
 		return shell.Idle
-	case tasks[strings.TrimSuffix(name, ".sh")] && (len(args) == 0 || purposeOfName(args[0]) != shell.Server):
+	case tasks[strings.TrimSuffix(name, ".sh")] && purposeOfVerb(args) != shell.Server:
 		return shell.Task
 	case buildTools[name]:
 		if slices.ContainsFunc(args, isRunGoal) {
@@ -96,10 +99,11 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 	case interpreters[withoutVersion(name)]:
 		return purposeOfScript(argv[1:])
 	}
-	if len(args) > 0 && !strings.Contains(args[0], "/") {
-		if purpose := purposeOfName(args[0]); purpose != shell.Program && (args[0][0] != '-' || len(separators.Split(args[0], -1)) == 2) {
-			return purpose
-		}
+	if purpose := purposeOfVerb(args); purpose != shell.Program {
+		return purpose
+	}
+	if len(args) == 1 && strings.HasPrefix(args[0], "-") && taskWords[strings.TrimLeft(args[0], "-")] {
+		return shell.Task
 	}
 	if servers[name] || servers[withoutVersion(name)] {
 		return shell.Server
@@ -111,6 +115,21 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 		return shell.Server
 	}
 	return shell.Program
+}
+
+// purposeOfVerb reads a subcommand, as in app migrate.
+func purposeOfVerb(args []string) shell.Purpose {
+	if len(args) == 0 || strings.Contains(args[0], "/") || strings.HasPrefix(args[0], "-") {
+		return shell.Program
+	}
+	return purposeOfName(args[0])
+}
+
+// isTaskByName reports whether nothing but its own name, or a lone flag, makes a command look like a task.
+func isTaskByName(argv []shell.Word) bool {
+	name, args := argv[0].Base(), texts(argv[1:])
+	return path.Ext(name) == "" && !tasks[name] && !buildTools[name] && !interpreters[withoutVersion(name)] &&
+		purposeOfVerb(args) == shell.Program && !slices.Contains(args, "--help") && !slices.Contains(args, "--version")
 }
 
 func isRunGoal(goal string) bool {
@@ -135,7 +154,7 @@ func keepsAlive(name string, args []string) bool {
 	case "tail":
 		return slices.ContainsFunc(args, func(a string) bool {
 			return strings.HasPrefix(a, "--follow") || strings.HasPrefix(a, "-") && !strings.HasPrefix(a, "--") && strings.ContainsAny(a, "fF")
-		}) && !strings.Contains(strings.Join(args, " "), "--pid")
+		})
 	case "sleep":
 		seconds, ok := sleepSeconds(args)
 		return ok && seconds >= longSleep

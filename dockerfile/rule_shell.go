@@ -69,7 +69,7 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 	for _, other := range faulty {
 		if pos := other.Command.Pos; in == nil || !r.script.Inline {
 			if pos != f.Pos && !slices.ContainsFunc(f.Related, func(r finding.Related) bool { return r.Pos == pos }) {
-				f.Related = append(f.Related, finding.Related{Pos: pos, Message: nameOf(other.Command.Args) + " is started here"})
+				f.Related = append(f.Related, finding.Related{Pos: pos, Message: other.name() + " is started here"})
 			}
 		}
 	}
@@ -88,16 +88,28 @@ func nameOf(argv []shell.Word) string {
 	return path.Base(argv[0].Text)
 }
 
+// name returns what a message calls the branch's command, past a launcher or shell at its start.
+func (b branch) name() string {
+	first := nameOf(b.Command.Args)
+	_, isLauncher := launchers[first]
+	if _, isShell := dialects[first]; isShell && len(b.end.via) > 0 && !strings.HasSuffix(b.end.via[0].Message, " -c") {
+		return b.end.via[0].Message
+	} else if isShell || isLauncher || first == "su" || first == "runuser" {
+		return nameOf(b.end.argv)
+	}
+	return first
+}
+
 func signalName(s course.Signal) string { return "SIG" + shell.SignalName(cmp.Or(s, course.SIGTERM)) }
 
 func (r *shellRun) describe(who string, b branch) (message, help string) {
-	program, signal := nameOf(b.Command.Args), signalName(r.shell.stop.Signal)
+	program, signal := b.name(), signalName(r.shell.stop.Signal)
 	dialect, short := r.script.Dialect.String(), strings.TrimPrefix(signal, "SIG")
 	loss := fmt.Sprintf("%s never gets %s and is killed when the grace period ends", program, signal)
 	if b.Cut {
 		loss = fmt.Sprintf("the shell exits on %s and %s is killed before it can finish", signal, program)
 	}
-	useExec := "put exec before " + program + ", so that it takes the shell's place"
+	useExec := "put exec before the command, so that it takes the shell's place"
 	if array, ok := r.execForm(); ok {
 		useExec = "use the exec form: " + r.instructionOf(r.code).keyword + " " + array
 	}
@@ -156,7 +168,7 @@ func (r *shellRun) fix(faulty []branch) *finding.Fix {
 	if r.missing() {
 		return nil
 	}
-	fix := &finding.Fix{Title: "Start " + nameOf(faulty[0].Command.Args) + " with exec"}
+	fix := &finding.Fix{Title: "Start " + faulty[0].name() + " with exec"}
 	if faulty[0].Fault == shell.TrapRejected {
 		fix.Title = "Name the signal without SIG"
 	}

@@ -38,6 +38,9 @@ func (f *follower) parseShell(p process) *shellRun {
 			break
 		}
 		if strings.HasPrefix(option, "--") {
+			if (option == "--rcfile" || option == "--init-file") && len(args) > 0 {
+				args = args[1:]
+			}
 			continue
 		}
 		s.Inline = s.Inline || strings.Contains(option, "c")

@@ -109,7 +109,7 @@ func (r *run) builtin(in invocation) bool {
 		r.wait(in, args)
 	case "kill", "/bin/kill", "/usr/bin/kill":
 		r.kill(in.at, args)
-	case "read", "getopts":
+	case "read", "getopts", "mapfile", "readarray":
 		for _, w := range args {
 			if syntax.ValidName(w.Text) {
 				r.set(w.Text, unknown())

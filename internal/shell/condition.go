@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -145,6 +146,18 @@ func (r *run) match(at place, w Word, pat *syntax.Word) answer {
 	return answer{doubt: guessed}
 }
 
+func (r *run) matchRegexp(at place, w, expr Word) answer {
+	if len(expr.Text) > maxPattern || strings.Contains(expr.Text, "{") || !r.spend(at, len(expr.Text)+len(w.Text)) {
+		return answer{doubt: guessed}
+	}
+	re, err := regexp.CompilePOSIX(expr.Text)
+	if err != nil || w.Unknown {
+		return answer{doubt: guessed}
+	}
+	r.set("BASH_REMATCH", unknown())
+	return answer{re.MatchString(w.Text), doubtOf(w, expr)}
+}
+
 // extendedTest evaluates what is between [[ and ]].
 func (r *run) extendedTest(at place, expr syntax.TestExpr) answer {
 	if !r.enter(at) {
@@ -174,6 +187,8 @@ func (r *run) extendedTest(at place, expr syntax.TestExpr) answer {
 		case !okX || !okY:
 		case expr.Op == syntax.TsMatch || expr.Op == syntax.TsMatchShort:
 			return r.match(at, r.value(at, x, joining), y)
+		case expr.Op == syntax.TsReMatch:
+			return r.matchRegexp(at, r.value(at, x, joining), r.value(at, y, matching))
 		case expr.Op == syntax.TsNoMatch:
 			return r.match(at, r.value(at, x, joining), y).not()
 		default:

@@ -194,7 +194,13 @@ func (r *run) ending() Ending {
 // inLoop judges a program that an endless loop runs between its sleeps: a
 // service that is restarted, or a job that is repeated.
 func (r *run) inLoop(i, staying int) Ending {
-	if r.purpose(r.trace[i]) != Server {
+	const restartDelay = 3 // seconds
+	restarts := false
+	if pause := r.trace[staying].Args; len(pause) == 2 && pause[0].Base() == "sleep" {
+		seconds, ok := integer(pause[1])
+		restarts = ok && seconds <= restartDelay
+	}
+	if r.purpose(r.trace[i]) != Server && !restarts {
 		return Ending{Command: r.trace[staying], Purpose: Idle}
 	}
 	return r.inForeground(i)

@@ -24,8 +24,9 @@ const (
 	// MaxDepth is how deep statements, functions and sourced files may nest.
 	MaxDepth = 1000
 
-	maxPaths = 128 // runs of one script
-	maxLaps  = 64  // of one loop
+	maxPaths   = 128 // runs of one script
+	maxLaps    = 64  // of one loop
+	maxPattern = 256 // bytes
 )
 
 // A Word is an argument or a variable's value.

@@ -317,8 +317,7 @@ func (r *run) transform(at place, w Word, exp *syntax.Expansion) Word {
 
 // compile returns what matches a shell pattern, or nil.
 func (r *run) compile(at place, pat string) *regexp.Regexp {
-	const longest = 256
-	if len(pat) > longest || !r.spend(at, 20+len(pat)) {
+	if len(pat) > maxPattern || !r.spend(at, 20+len(pat)) {
 		return nil
 	}
 	expr, err := pattern.Regexp(pat, pattern.EntireString)
