@@ -65,11 +65,19 @@ func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
 	for _, member := range b.members {
 		b.requireAll(member)
 	}
-	l.readAllSums(b)
-	l.applyReplaces(b)
-	if mode := env.flag("mod"); mode == "" || mode == "vendor" {
-		b.vendored = l.readVendored(b.top.dir)
+	// https://go.dev/ref/mod#vendoring
+	if mode := env.flag("mod"); mode == "vendor" || mode == "" && b.top.goLine != nil && version.Compare(b.top.language(), "go1.14") >= 0 {
+		b.vendored = l.readVendored(b.top)
 	}
+	if b.vendored == nil {
+		l.readAllSums(b)
+	}
+	for name, release := range b.vendored {
+		if b.modules[name] == nil || b.top.name == "go.work" {
+			b.require(module.Version{Path: name, Version: release}, b.top.position(nil))
+		}
+	}
+	l.applyReplaces(b)
 	return b
 }
 

@@ -28,11 +28,14 @@ func TestSameAsGoPackages(t *testing.T) {
 			t.Skip("go/packages needs a C compiler for cgo")
 		}
 		switch name {
-		case "workspace":
+		case "workspace", "workspace-vendor":
 			goIn(t, filepath.Join(dir, "api"), "mod", "tidy")
 			goIn(t, filepath.Join(dir, "worker"), "mod", "download", "example.com/old")
 			goIn(t, dir, "list", "-deps", "work")
-		case "vendor":
+			if name == "workspace-vendor" {
+				goIn(t, dir, "work", "vendor")
+			}
+		case "vendor", "unlisted-vendor":
 			goIn(t, dir, "mod", "tidy")
 			goIn(t, dir, "mod", "vendor")
 		case "tags":

@@ -138,11 +138,12 @@ func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
 	return content
 }
 
-// readVendored returns the version of each module in vendor/modules.txt, or
-// nil if dir has no such file.
-func (l *Loader) readVendored(dir folder) map[string]string {
-	text, err := l.readText(dir.join("vendor"), "modules.txt")
-	if err != nil {
+// readVendored returns the version of each module in the vendor folder of a
+// module or workspace, or nil if it has none. Where the two share a folder,
+// the first line says whose it is.
+func (l *Loader) readVendored(f *modFile) map[string]string {
+	text, err := l.readText(f.dir.join("vendor"), "modules.txt")
+	if err != nil || bytes.HasPrefix(text, []byte("## workspace")) != (f.name == "go.work") {
 		return nil
 	}
 	versions := map[string]string{}
