@@ -65,7 +65,7 @@ func signalLabel(s *service.Service) string {
 	if blocker, blocked := blocker(s); blocked {
 		return s.SignalName() + " stops at " + blocker.Message
 	}
-	if argv := s.Launch.Argv; len(argv) > 0 && !argv[0].Unknown && s.Launch.Delivery == dockerfile.Delivered {
+	if argv := s.Launch.Argv; len(argv) > 0 && !argv[0].Unknown && argv[0].Pos.IsValid() && s.Launch.Delivery == dockerfile.Delivered {
 		return s.SignalName() + " reaches " + path.Base(argv[0].Text)
 	}
 	return s.SignalName()
@@ -211,10 +211,10 @@ func (c chart) axis(bars scale, width int, paint painter) string {
 	return strings.TrimRight(s.text(paint), " ")
 }
 
-// roundTime returns the first of 1s, 2s, 5s, 10s, 20s and so on that is no less than least.
+// roundTime returns the first of 1s, 2s, 3s, 5s, 10s, 20s and so on that is no less than least.
 func roundTime(least time.Duration) time.Duration {
 	for power := time.Second; ; power *= 10 {
-		for _, factor := range []time.Duration{1, 2, 5} {
+		for _, factor := range []time.Duration{1, 2, 3, 5} {
 			if factor*power >= least {
 				return factor * power
 			}

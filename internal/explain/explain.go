@@ -175,6 +175,8 @@ func verdict(s *service.Service) (string, tone) {
 	switch {
 	case known && grace.Period == 0:
 		return "The grace period is 0, so there is no time to shut down.", bad
+	case len(s.Budget.Steps) == 0 && s.Program == nil && known:
+		return fmt.Sprintf("No Go source is linked, and no wait is set. SIGKILL comes after %s.", budget.Format(grace.Period)), plain
 	case total == 0 && s.Budget.AtLeast && known:
 		return fmt.Sprintf("Its length is not known. SIGKILL comes after %s.", budget.Format(grace.Period)), plain
 	case total == 0 && s.Budget.AtLeast:
@@ -184,15 +186,15 @@ func verdict(s *service.Service) (string, tone) {
 	case !known:
 		return fmt.Sprintf("%s, and needs %s.", takes, needs), plain
 	}
-	period := budget.Format(grace.Period)
+	period, spare := budget.Format(grace.Period), budget.Format(grace.Period-total)
 	switch grace.Rule(total) {
 	case finding.GraceTooShort:
 		return fmt.Sprintf("%s, but is killed after %s. It needs %s.", takes, period, needs), bad
 	case finding.GraceMargin:
-		return fmt.Sprintf("%s of %s: only %s to spare. It needs %s.", takes, period, budget.Format(grace.Period-total), needs), tight
+		return fmt.Sprintf("%s, which leaves only %s of %s to spare. It needs %s.", takes, spare, period, needs), tight
 	}
 	if s.Budget.AtLeast {
-		return fmt.Sprintf("%s of %s: at most %s to spare.", takes, period, budget.Format(grace.Period-total)), plain
+		return fmt.Sprintf("%s, which leaves at most %s of %s to spare.", takes, spare, period), plain
 	}
-	return fmt.Sprintf("%s of %s: %s to spare.", takes, period, budget.Format(grace.Period-total)), good
+	return fmt.Sprintf("%s, which leaves %s of %s to spare.", takes, spare, period), good
 }

@@ -50,3 +50,10 @@ func fenced(text string) string {
 	}
 	return fence + "text\n" + text + "\n" + fence
 }
+
+func (r remark) String() string {
+	if r.place == "" {
+		return r.text
+	}
+	return r.place + ": " + r.text
+}

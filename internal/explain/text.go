@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	pageWidth = 80
-	indent    = "  "
+	pageWidth      = 80
+	indent         = "  "
+	maxPlaceColumn = 42
 
 	nothingToExplain = "No container or serving program was found to explain."
 )
@@ -62,11 +63,27 @@ func Text(w io.Writer, services []*service.Service, o Options) error {
 func (st story) lines(paint painter) []string {
 	var lines []string
 	add := func(t tone, lead, text string) {
-		for i, line := range wrap(text, pageWidth-len(lead+indent)) {
-			if i == 1 {
-				lead += indent
-			}
+		for _, line := range wrap(text, pageWidth-widthOf(lead)) {
 			lines = append(lines, lead+paint(t, line))
+			lead = strings.Repeat(" ", widthOf(lead))
+		}
+	}
+	// The sentences stand in a column beside their places, unless a place is too long for that.
+	addRemarks := func(t tone, remarks []remark) {
+		var column int
+		for _, r := range remarks {
+			column = max(column, widthOf(escape.Text(r.place)))
+		}
+		for _, r := range remarks {
+			switch {
+			case r.place == "":
+				add(t, indent, r.text)
+			case column <= maxPlaceColumn:
+				add(t, indent+fit(escape.Text(r.place), column+gap), r.text)
+			default:
+				add(plain, indent, r.place)
+				add(t, indent+indent, r.text)
+			}
 		}
 	}
 	chain := strings.Join(st.chain, " → ")
@@ -76,9 +93,7 @@ func (st story) lines(paint painter) []string {
 		add(strong, "", st.title)
 		add(plain, indent, chain)
 	}
-	for _, why := range st.evidence {
-		add(faint, indent, why.String())
-	}
+	addRemarks(faint, st.evidence)
 	if len(st.chart.rows) > 0 {
 		lines = append(lines, "")
 		for _, line := range st.chart.draw(pageWidth-len(indent), paint) {
@@ -86,18 +101,9 @@ func (st story) lines(paint painter) []string {
 		}
 		lines = append(lines, "")
 	}
-	for _, r := range st.remarks {
-		add(plain, indent, r.String())
-	}
+	addRemarks(plain, st.remarks)
 	add(st.tone, indent, st.verdict)
 	return lines
-}
-
-func (r remark) String() string {
-	if r.place == "" {
-		return r.text
-	}
-	return r.place + ": " + r.text
 }
 
 // columns measures text the same way in every locale.

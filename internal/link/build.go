@@ -33,6 +33,8 @@ type imageIndex struct {
 	byProgram       map[*Program][]*build
 	// templates choose their program by an ARG.
 	templates []*build
+	// lastBinary is the binary that is the only serving program by elimination, if any is.
+	lastBinary string
 }
 
 func (l *Linker) indexImages(ctx context.Context, names []string) error {
@@ -85,12 +87,10 @@ func (l *Linker) eliminateForImages() {
 	if p == nil || len(l.images.byProgram[p]) > 0 || len(l.images.byBinary) != 1 {
 		return
 	}
-	for _, builds := range l.images.byBinary {
+	for name, builds := range l.images.byBinary {
+		l.images.lastBinary = name
 		for _, b := range builds {
-			if b.asBuilt.open {
-				b.asBuilt.Program, b.asBuilt.open = p, false
-				b.asBuilt.because(ByElimination, b.asBuilt.Launch.Origin.Evidence...)
-				b.asBuilt.because(ByElimination, finding.Related{Pos: p.Pos, Message: p.label() + " is the only program that serves"})
+			if b.asBuilt = l.start(b.image, dockerfile.Override{}); b.asBuilt.Program == p {
 				l.images.byProgram[p] = append(l.images.byProgram[p], b)
 			}
 		}
@@ -99,7 +99,7 @@ func (l *Linker) eliminateForImages() {
 
 // shipsOwnBinary reports whether the Dockerfile puts the binary there, and not its base image or a package manager.
 func shipsOwnBinary(origin dockerfile.Origin) bool {
-	return origin.Name != "" && len(origin.Evidence) > 1
+	return origin.Name != "" && origin.Added
 }
 
 // parse returns nil for a broken Dockerfile, and reports it once.
@@ -143,7 +143,7 @@ func (l *Linker) build(file *dockerfile.File, options dockerfile.BuildOptions) *
 	image, err := file.Build(options)
 	if err == nil {
 		b = &build{file: file, options: options, image: image}
-		b.asBuilt = l.start(image, dockerfile.Override{}, nil)
+		b.asBuilt = l.start(image, dockerfile.Override{})
 	} else if options.Context == "" && options.Target == "" && options.Args == nil {
 		l.failed(file.Name, err)
 	}

@@ -36,7 +36,7 @@ func indexPrograms(programs []*Program) *programIndex {
 			}
 		}
 	}
-	for _, p := range programs {
+	for _, p := range sortedByFolder(programs) {
 		// Files outside any module may make several programs of one folder.
 		if other := index.byDir[p.Dir]; other == nil || p.Serves && !other.Serves {
 			index.byDir[p.Dir], index.byImportPath[p.ImportPath] = p, p
@@ -144,6 +144,23 @@ func onlyServing(programs []*Program) *Program {
 	return programs[first]
 }
 
-func within(dir, parent string) bool {
-	return parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/")
+func (p *Program) folder() string { return p.Dir }
+
+type located interface{ folder() string }
+
+// sortedByFolder puts all that is under one folder side by side.
+func sortedByFolder[T located](list []T) []T {
+	return slices.SortedStableFunc(slices.Values(list), func(a, b T) int { return strings.Compare(a.folder()+"/", b.folder()+"/") })
+}
+
+// under returns the part of a list, sorted by folder, that is in or under a folder.
+func under[T located](sorted []T, folder string) []T {
+	if folder == "." {
+		return sorted
+	}
+	from := func(path string) int {
+		i, _ := slices.BinarySearchFunc(sorted, path, func(item T, path string) int { return strings.Compare(item.folder()+"/", path) })
+		return i
+	}
+	return sorted[from(folder+"/"):from(folder+string('/'+1))]
 }

@@ -71,7 +71,7 @@ type Linker struct {
 
 	declared   declarations
 	statements statementIndex
-	binaries   map[string][]recipe.Binary
+	binaries   map[string][]binary
 	// prefixes are the project's names, which its images may start with.
 	prefixes map[string]bool
 	// onlyImage is the repository of the one image in use that is no third party's, if there is one.
@@ -159,18 +159,13 @@ func (l *Linker) Program(p *Program) *Link {
 func (l *Linker) link(w *manifests.Workload, c *manifests.Container) *Link {
 	src, override := l.sourceOf(c), overrideOf(w, c)
 	var k *Link
-	if len(src.builds) == 1 {
-		k = l.start(src.builds[0].image, override, src.builds[0])
-		// The configuration knows better than the Dockerfile, except about a command that the container chose.
-		if src.program != nil && (override.Entrypoint == nil && !k.Idle() || k.Program == nil && k.open) {
-			if k.Program != src.program {
-				k.Evidence = nil
-			}
-			k.Program, k.Basis, k.open = src.program, Stated, false
-			l.ensureCommand(k)
-		}
-	} else {
+	switch {
+	case len(src.builds) != 1:
 		k = l.startElsewhere(src, c.Image.Text, override)
+	case src.program != nil:
+		k = l.startAs(src.program, src.builds[0], override)
+	default:
+		k = l.start(src.builds[0].image, override)
 	}
 	k.Basis, k.Evidence = max(k.Basis, src.basis), slices.Concat(src.evidence, k.Evidence)
 	k.open = k.open && !l.foreign(parseReference(c.Image.Text))
@@ -181,7 +176,7 @@ func overrideOf(w *manifests.Workload, c *manifests.Container) dockerfile.Overri
 	override := dockerfile.Override{
 		Entrypoint: wordsOf(c.Entrypoint), Cmd: wordsOf(c.Args), Env: make(map[string]dockerfile.Word, len(c.Env)),
 		EnvIncomplete: c.EnvIncomplete, WorkDir: c.WorkingDir, Mounts: c.Mounts, Init: c.Init,
-		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c),
+		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c), Restarts: w.Platform != manifests.Compose && !c.RunOnce,
 	}
 	for name, value := range c.Env {
 		override.Env[name] = dockerfile.Word(value)

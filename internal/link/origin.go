@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -13,13 +14,10 @@ import (
 	"github.com/gracelint/gracelint/internal/link/recipe"
 )
 
-// start links what an image starts to a program. The image's build may be nil.
-func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override, b *build) *Link {
+// start links what an image starts to a program.
+func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override) *Link {
 	k := &Link{Image: image, Override: override, Launch: image.Launch(override)}
 	l.findProgram(k)
-	if k.open && b != nil && b.asBuilt.Program != nil && sameCommand(k.Launch, b.asBuilt.Launch) {
-		k.Program, k.Basis, k.Evidence, k.open = b.asBuilt.Program, b.asBuilt.Basis, b.asBuilt.Evidence, false
-	}
 
 	// A Go program that does not serve, and whose first argument is one that does, is an entrypoint that execs it.
 	if k.Program != nil && !k.Program.Serves && len(k.Launch.Argv) > 1 {
@@ -33,8 +31,28 @@ func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override, b 
 	return k
 }
 
-func sameCommand(a, b *dockerfile.Launch) bool {
-	return len(a.Argv) > 0 && len(b.Argv) > 0 && path.Base(a.Argv[0].Text) == path.Base(b.Argv[0].Text)
+// startAs is start for an image that is known, from outside its Dockerfile, to
+// be that of p. Only a container that chooses another command runs something else.
+func (l *Linker) startAs(p *Program, b *build, override dockerfile.Override) *Link {
+	k := l.start(b.image, override)
+	command, usual := commandOf(k.Launch), commandOf(b.asBuilt.Launch)
+	unchanged := override.Entrypoint == nil && override.Cmd == nil || command == usual
+	if k.Idle() || !unchanged && !(k.open && l.mayBe(command, p)) {
+		return k
+	}
+	if k.Program != p {
+		k.Evidence = nil
+	}
+	k.Program, k.Basis, k.open = p, Stated, false
+	return k
+}
+
+// commandOf returns the name of the service's executable, or "" if it is not known.
+func commandOf(launch *dockerfile.Launch) string {
+	if len(launch.Argv) == 0 || launch.Argv[0].Unknown {
+		return ""
+	}
+	return path.Base(launch.Argv[0].Text)
 }
 
 func (l *Linker) findProgram(k *Link) {
@@ -75,11 +93,12 @@ func (l *Linker) findCopied(k *Link, origin dockerfile.Origin) {
 	if dir != "." && l.findBinary(k, origin.Name, dir) || l.findBinary(k, origin.Name, ".") {
 		return
 	}
-	if dir != "." {
-		k.Program = onlyServing(l.programs.servingBelow[dir])
-	}
-	if k.Program != nil {
-		k.because(ByName, finding.Related{Pos: k.Program.Pos, Message: k.Program.label() + " is the serving program in the Dockerfile's folder"})
+	if p := onlyServing(l.programs.servingBelow[dir]); p != nil && dir != "." {
+		k.Program = p
+		k.because(ByName, finding.Related{Pos: p.Pos, Message: p.label() + " is the serving program in the Dockerfile's folder"})
+	} else if fold(origin.Name) == l.images.lastBinary {
+		k.Program = onlyServing(l.programs.servingBelow["."])
+		k.because(ByElimination, finding.Related{Pos: k.Program.Pos, Message: k.Program.label() + " is the only program that serves"})
 	}
 	k.open = k.Program == nil
 }
@@ -88,13 +107,24 @@ var platformSuffix = regexp.MustCompile(`([-_.](linux|amd64|arm64|x86_64|static|
 
 func binaryKey(name string) string { return fold(platformSuffix.ReplaceAllString(name, "")) }
 
+// A binary is the output of a build whose program was found.
+type binary struct {
+	recipe.Binary
+	program *Program
+}
+
+func (b binary) folder() string { return b.program.Dir }
+
 func (l *Linker) indexBinaries() {
-	l.binaries = map[string][]recipe.Binary{}
-	for _, binary := range l.book.Binaries {
-		if l.programs.built(binary.Package) != nil {
-			key := binaryKey(binary.Name)
-			l.binaries[key] = append(l.binaries[key], binary)
+	var all []binary
+	for _, built := range l.book.Binaries {
+		if p := l.programs.built(built.Package); p != nil {
+			all = append(all, binary{built, p})
 		}
+	}
+	l.binaries = map[string][]binary{}
+	for _, b := range sortedByFolder(all) {
+		l.binaries[binaryKey(b.Name)] = append(l.binaries[binaryKey(b.Name)], b)
 	}
 }
 
@@ -104,23 +134,14 @@ func (l *Linker) findBinary(k *Link, name, below string) bool {
 	if key == "" {
 		return false
 	}
-	built := map[*Program]recipe.Binary{}
-	for _, binary := range slices.Backward(l.binaries[key]) {
-		if p := l.programs.built(binary.Package); within(p.Dir, below) {
-			built[p] = binary
-		}
-	}
-	if len(built) == 1 {
-		for p, binary := range built {
-			k.Program = p
-			k.because(Stated, finding.Related{Pos: binary.Pos, Message: fmt.Sprintf("%s builds %s from %s", binary.Tool, name, p.label())})
-		}
+	if built := under(l.binaries[key], below); len(built) > 0 && built[0].program == built[len(built)-1].program {
+		k.Program = built[0].program
+		k.because(Stated, finding.Related{Pos: built[0].Pos, Message: fmt.Sprintf("%s builds %s from %s", built[0].Tool, name, k.Program.label())})
 		return true
 	}
 	for _, key := range l.withoutPrefix(platformSuffix.ReplaceAllString(name, "")) {
 		for _, index := range []map[string][]*Program{l.programs.byName, l.programs.byAlias, l.programs.byModuleName} {
-			named := slices.DeleteFunc(slices.Clone(index[key]), func(p *Program) bool { return !within(p.Dir, below) })
-			if k.Program = only(named); k.Program != nil {
+			if k.Program = only(under(index[key], below)); k.Program != nil {
 				k.because(ByName, finding.Related{Pos: k.Program.Pos, Message: fmt.Sprintf("the binary %s is named after %s", name, k.Program.label())})
 				return true
 			}
@@ -131,56 +152,61 @@ func (l *Linker) findBinary(k *Link, name, below string) bool {
 
 // startElsewhere links a container whose image no single Dockerfile is known to build.
 func (l *Linker) startElsewhere(src *source, image string, override dockerfile.Override) *Link {
-	if src.base != "" {
-		image = src.base
-	}
-	k := &Link{Image: dockerfile.External(l.fsys, image), Override: override, Program: src.program}
-	switch {
-	case src.program == nil || override.Entrypoint != nil:
-	case len(override.Cmd) > 0 && src.base == "" && l.namesExecutable(override.Cmd[0].Text, src.program):
-	case len(src.builds) > 0:
-		// Several Dockerfiles start this program, and the container gets what they agree on.
+	k := &Link{Image: dockerfile.External(l.fsys, cmp.Or(src.base, image)), Override: override, Program: src.program}
+	if src.program != nil && override.Entrypoint == nil && (src.base != "" || !l.startsWithCommand(override.Cmd, src.program)) {
+		// The image's entrypoint is the program, and the container gives it arguments at most.
+		override.Entrypoint = []dockerfile.Word{{Text: "/" + anonymous}}
 		k.Launch = k.Image.Launch(override)
-		agree(k.Launch, src.builds, override)
-		l.ensureCommand(k)
+		if len(src.builds) > 0 {
+			agree(k.Launch, src.builds, k.Override)
+		}
 		return k
-	default:
-		override.Entrypoint = []dockerfile.Word{{Text: src.program.Name()}}
+	}
+	if override.Entrypoint == nil && src.program != nil {
+		override.Entrypoint, override.Cmd = override.Cmd, nil
 	}
 	k.Launch = k.Image.Launch(override)
-	if k.Override.Entrypoint == nil && override.Entrypoint != nil {
-		// The name is a stand-in, and must not be taken for a well-known command's.
-		k.Launch.Role, k.Launch.Origin = dockerfile.RoleService, dockerfile.Origin{}
-		k.Launch.Argv = slices.Concat(override.Entrypoint, override.Cmd)
-		return k
-	}
-
-	switch {
+	switch command := commandOf(k.Launch); {
 	case k.Idle() || k.Launch.Origin.NotGo:
 		k.Program = nil
 	case k.Program == nil:
 		k.open = true
-	case len(k.Launch.Argv) > 0 && !l.namesProgram(k.Launch.Argv[0].Text, k.Program):
+	case !l.namesProgram(command, k.Program):
 		// The image may hold other programs than the one that it is named for.
-		if other := (Link{}); l.findBinary(&other, path.Base(k.Launch.Argv[0].Text), ".") {
+		if other := (Link{}); l.findBinary(&other, command, ".") {
 			k.Program = other.Program
 			k.because(other.Basis, other.Evidence...)
-		} else if !plainBinaries[path.Base(k.Launch.Argv[0].Text)] {
-			k.Program = nil
+		} else if !l.mayBe(command, k.Program) {
+			k.Program, k.open = nil, true
 		}
 	}
 	return k
 }
 
+// anonymous is the name of a program's binary where no Dockerfile gives it one.
+const anonymous = "app"
+
 // plainBinaries are the names that any image may give its main program.
 var plainBinaries = set("app main server service svc manager run bin binary")
 
-func (l *Linker) namesExecutable(word string, p *Program) bool {
-	return strings.HasPrefix(word, "/") || strings.HasPrefix(word, "./") || word == "sh" || word == "bash" || l.namesProgram(word, p)
+// mayBe reports whether a command, "" if unknown, may well be an image's main program p.
+func (l *Linker) mayBe(command string, p *Program) bool {
+	return command == "" || plainBinaries[command] || l.namesProgram(command, p)
+}
+
+// startsWithCommand reports whether a container's arguments are a whole command, for an image with no entrypoint.
+func (l *Linker) startsWithCommand(args []dockerfile.Word, p *Program) bool {
+	if len(args) == 0 {
+		return false
+	}
+	first := args[0].Text
+	isPath := strings.HasPrefix(first, "/") || strings.HasPrefix(first, "./")
+	return isPath && (path.Ext(first) == "" || path.Ext(first) == ".sh") || first == "sh" || first == "bash" ||
+		!plainBinaries[first] && l.namesProgram(first, p)
 }
 
 func (l *Linker) namesProgram(command string, p *Program) bool {
-	keys := l.withoutPrefix(platformSuffix.ReplaceAllString(path.Base(command), ""))
+	keys := l.withoutPrefix(platformSuffix.ReplaceAllString(command, ""))
 	return slices.ContainsFunc(slices.Concat(p.names(), p.aliases()), func(name string) bool { return slices.Contains(keys, fold(name)) })
 }
 
@@ -209,17 +235,4 @@ func agree(launch *dockerfile.Launch, builds []*build, override dockerfile.Overr
 			launch.StopSignal, launch.StopSignalAt = 0, finding.Position{}
 		}
 	}
-}
-
-// ensureCommand gives the container's arguments to a program whose image does not show how it starts.
-func (l *Linker) ensureCommand(k *Link) {
-	if len(k.Launch.Argv) > 0 {
-		return
-	}
-	launch := *k.Launch
-	launch.Argv = slices.Concat(k.Override.Entrypoint, k.Override.Cmd)
-	if k.Override.Entrypoint == nil && (len(launch.Argv) == 0 || !l.namesExecutable(launch.Argv[0].Text, k.Program)) {
-		launch.Argv = slices.Insert(launch.Argv, 0, dockerfile.Word{Text: k.Program.Name()})
-	}
-	k.Launch = &launch
 }
