@@ -1,6 +1,9 @@
 package escape
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+)
 
 func TestText(t *testing.T) {
 	for in, want := range map[string]string{
@@ -27,5 +30,21 @@ func TestMarkdown(t *testing.T) {
 		if got := Markdown(in); got != want {
 			t.Errorf("Markdown(%q) = %s, want %s", in, got, want)
 		}
+	}
+}
+
+func TestLines(t *testing.T) {
+	if got, want := Lines("a\tb\r\n\x1b[2J\rc\n"), "a\tb\n"+`\x1b[2J\rc`+"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestJSON(t *testing.T) {
+	const in = "é ###[a] \u009b\u202e\U000e0001\x7f"
+	encoded, _ := json.Marshal(in)
+	got := JSON(encoded)
+	var back string
+	if err := json.Unmarshal(got, &back); err != nil || back != in || Text(string(got)) != string(got) {
+		t.Errorf("got %s, which reads as %q, %v", got, back, err)
 	}
 }
