@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -49,11 +50,10 @@ func (g *graph) find(ctx context.Context, importPath string) location {
 		if len(at.files) > 0 {
 			return at
 		}
-		if nearest == nil {
-			nearest = m
-		}
-		if faults == nil {
-			faults = at.faults
+		// A package is likelier to be missing from the user's own module than
+		// to be in a broken one with a shorter path.
+		if nearest == nil || faults == nil && nearest.local == nil {
+			nearest, faults = cmp.Or(nearest, m), at.faults
 		}
 	}
 	if faults == nil {
