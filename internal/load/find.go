@@ -66,7 +66,9 @@ func (b *buildList) missing(importPath string, nearest *provider, looksStandard 
 	var c *cause
 	switch none := (finding.Position{}); {
 	case nearest != nil && nearest.local != nil:
-		return newCause(none, "package %s has no Go files; if it is generated, generate it first", importPath)
+		c = newCause(none, "package %s has no Go files; if it is generated, generate it first", importPath)
+		c.kind = notGenerated
+		return c
 	case nearest != nil:
 		c = newCause(none, "package %s is not in %s; run go mod tidy", importPath, nearest.release)
 	case looksStandard:

@@ -24,6 +24,7 @@ type kind int
 const (
 	single kind = iota
 	newerGo
+	notGenerated
 	unprovided
 	missingSum
 	staleVendor
