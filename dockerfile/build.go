@@ -305,16 +305,15 @@ func (b *builder) copyFiles(s *stage, at span, files instructions.SourcesAndDest
 		c.step.Message = "copied from " + from
 	}
 	s.add(c)
-	offset := at.start
-	for _, content := range files.SourceContents {
-		offset = b.doc.Offset(b.doc.Position(offset).Line+1, 1)
-		w := written{name: c.dest, text: shell.Word{Text: content.Data, Pos: b.position(offset)}}
-		offset = b.doc.Offset(b.doc.Position(offset).Line+strings.Count(content.Data, "\n"), 1)
+	line := b.doc.Position(at.end).Line + 1 // the heredocs end the instruction
+	for _, content := range slices.Backward(files.SourceContents) {
+		line -= strings.Count(content.Data, "\n") + 1
+		w := written{name: c.dest, text: shell.Word{Text: content.Data, Pos: b.position(b.doc.Offset(line, 1))}}
 		if c.intoDir {
 			w.name = shell.Resolve(c.dest, content.Path)
 		}
 		if content.Expand {
-			w.text.Text, w.expanded = b.expandHeredoc(s, content.Data), true
+			w.text.Text = b.expandHeredoc(s, content.Data)
 		}
 		s.add(w)
 	}

@@ -197,8 +197,6 @@ func matches(pattern, name string) bool {
 type written struct {
 	name string
 	text shell.Word
-	// expanded is true if the builder has put in the values of variables.
-	expanded bool
 }
 
 func (w written) find(_ *search, _ *layer, name string) file {

@@ -125,8 +125,10 @@ func (f *follower) arrive(p process, found file) outcome {
 		end.purpose = shell.Program
 	}
 	switch {
-	case program.Unknown && program.Text == "":
+	case program.Text == "":
 		end.purpose, end.delivery = shell.Unreadable, DeliveryUnknown
+	case buildTools[program.Base()] || program.Unknown: // make, for one, may or may not run its recipe through a shell
+		end.delivery = DeliveryUnknown
 	case path.Ext(program.Text) == ".sh":
 		end.delivery = DeliveryUnknown
 		if end.purpose.Serves() {
@@ -178,7 +180,9 @@ func (f *follower) lookUp(name string, p process) file {
 	if !f.budget.Spend(50) || name == "" {
 		return file{certainty: possible}
 	}
-	found := f.which(name, p.dir, p.env)
+	q := &search{}
+	found := f.which(q, name, p.dir, p.env)
+	f.budget.Spend(q.lookups + len(f.override.Mounts)*len(p.env["PATH"].Text)/64)
 	for _, mount := range f.override.Mounts {
 		mount = strings.TrimSuffix(mount, "/") + "/"
 		covers := func(name string) bool { return strings.HasPrefix(shell.Resolve(p.dir, name)+"/", mount) }

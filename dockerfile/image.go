@@ -77,7 +77,7 @@ const (
 
 // Has reports whether the image has an executable, given as a path or as a name on PATH.
 func (im *Image) Has(executable string) Presence {
-	switch im.which(executable, im.workDir, im.env).certainty {
+	switch im.which(&search{}, executable, im.workDir, im.env).certainty {
 	case absent:
 		return Absent
 	case sure:
@@ -87,15 +87,19 @@ func (im *Image) Has(executable string) Presence {
 }
 
 // which finds a program as the container runtime or a shell would.
-func (im *Image) which(name, dir string, env map[string]shell.Word) file {
-	q := &search{}
+func (im *Image) which(q *search, name, dir string, env map[string]shell.Word) file {
 	if im.entrypoint != nil && len(im.entrypoint.words) > 0 {
 		q.program = im.entrypoint.words[0].Base()
 	} else if im.cmd != nil && len(im.cmd.words) > 0 {
 		q.program = im.cmd.words[0].Base()
 	}
 	if strings.Contains(name, "/") {
-		return q.find(im.top, shell.Resolve(dir, name))
+		name = shell.Resolve(dir, name)
+		f := q.find(im.top, name)
+		if f.certainty == absent && !im.base.empty && path.Dir(name) == "/bin" { // it may be a link to /usr/bin
+			f.certainty = min(q.find(im.top, "/usr"+name).certainty, possible)
+		}
+		return f
 	}
 	var best file
 	for folder := range strings.SplitSeq(strings.ReplaceAll(env["PATH"].Text, "${PATH}", defaultPath), ":") {
@@ -126,8 +130,14 @@ func (im *Image) instructionOf(w shell.Word) *instruction {
 // placeOf returns where a finding about a word belongs. In a Dockerfile that
 // is the start of the instruction, the only line that a comment can stand above.
 func (im *Image) placeOf(w shell.Word) finding.Position {
-	if in := im.instructionOf(w); in != nil {
-		return in.pos
+	return im.instructionStart(w.Pos)
+}
+
+func (im *Image) instructionStart(pos finding.Position) finding.Position {
+	for _, in := range []*instruction{im.entrypoint, im.cmd} {
+		if in != nil && pos.File == in.pos.File && pos.Line >= in.pos.Line && pos.Line <= im.file.position(in.span.end-1).Line {
+			return in.pos
+		}
 	}
-	return w.Pos
+	return pos
 }

@@ -95,6 +95,10 @@ func (im *Image) Launch(override Override) *Launch {
 	f := im.newFollower(override)
 	first := f.first()
 	end := f.follow(first)
+	if !f.budget.Spend(0) { // files were left unread, so nothing that was found can be trusted
+		end = unreadable(first)
+		f.skip(f.placeOf(first.argv[0]), shell.ErrSteps.Error())
+	}
 	origin := im.originOf(end)
 	l := &Launch{
 		Role: f.role(end), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete,

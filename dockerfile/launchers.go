@@ -85,7 +85,7 @@ func (o options) values(flags ...string) []shell.Word {
 	return values
 }
 
-// parseOptions reads the flags at the start of args into o, and returns the rest.
+// parse reads the flags at the start of args into o, and returns the rest.
 func (o options) parse(args []shell.Word, valueFlags string) []shell.Word {
 	for len(args) > 0 && strings.HasPrefix(args[0].Text, "-") {
 		value := args[0]

@@ -172,6 +172,9 @@ func (b *goBuild) locate(o *Origin) {
 		o.Below = b.repoFolder(shell.Resolve(b.dir, prefix))
 	case isImportPath(target):
 		o.ImportPath = target
+		if f := new(search).find(b.view, path.Join("/go/src", target, "*.go")); f.inRepo { // built in GOPATH
+			o.Dir, o.ImportPath = path.Dir(f.repo), ""
+		}
 	default:
 		source := shell.Resolve(b.dir, target)
 		if isPattern(path.Base(source)) {
@@ -210,7 +213,7 @@ func (im *Image) originOf(end outcome) Origin {
 		im.locateRun(*end.goRun, &o)
 		return o
 	}
-	f := im.which(program.Text, end.dir, end.env)
+	f := im.which(&search{}, program.Text, end.dir, end.env)
 	o.Name, o.Evidence = cmp.Or(f.name, o.Name), append(o.Evidence, f.steps...)
 	o.Added = f.added || f.build != nil
 	o.NotGo = (o.NotGo || f.notGo) && f.build == nil
@@ -251,7 +254,7 @@ func (o Origin) choice(end outcome, im *Image) string {
 	}
 	choice := o.Below + " " + o.Name
 	if len(end.argv) > 0 {
-		f := im.which(end.argv[0].Text, end.dir, end.env)
+		f := im.which(&search{}, end.argv[0].Text, end.dir, end.env)
 		if choice += " " + f.repo; f.build != nil {
 			choice += " " + shell.Resolve(f.build.dir, f.build.targets[0])
 		}

@@ -78,6 +78,8 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 	switch {
 	case has("--version", "--help"):
 		return shell.Task
+	case argv[0].Text == "/init" || argv[0].Text == "/sbin/init": // s6 or systemd
+		return shell.Server
 	case own:
 	case keepsAlive(name, args):
 		return shell.Idle

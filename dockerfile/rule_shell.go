@@ -45,7 +45,7 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	b := faulty[0]
-	f := finding.Finding{Rule: r.rule(), Severity: finding.SeverityError, Pos: b.Command.Pos, Fix: r.fix(faulty)}
+	f := finding.Finding{Rule: r.rule(), Severity: finding.SeverityError, Pos: r.instructionStart(b.Command.Pos), Fix: r.fix(faulty)}
 	who := r.name()
 	in := r.instructionOf(r.code)
 	switch {
@@ -62,6 +62,11 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 		}
 	case f.Rule == finding.ShellWrapper:
 		f.Subject = r.override.Owner
+		if r.file != nil && r.file.inline == nil && f.Pos.File == r.File {
+			f.Subject = r.name()
+		}
+	default:
+		f.Subject = r.name()
 	}
 	if start := r.placeOf(r.shell.argv[0]); r.script.Inline && start.IsValid() && (start.File != f.Pos.File || start.Line != f.Pos.Line) {
 		f.Related = append(f.Related, finding.Related{Pos: start, Message: "the shell is started here"})

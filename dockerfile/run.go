@@ -1,6 +1,7 @@
 package dockerfile
 
 import (
+	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -20,7 +21,7 @@ func (b *builder) run(s *stage, at span, c *instructions.RunCommand) error {
 		return err
 	}
 	s.add(anything{})
-	step := runStep{stage: s, fsys: b.File, pos: b.position(at.start)}
+	step := runStep{stage: s, fsys: b.fsys, pos: b.position(at.start)}
 	for _, mount := range instructions.GetMounts(c) {
 		if mount.Type != instructions.MountTypeBind {
 			continue
@@ -85,7 +86,7 @@ func (buildSystem) Purpose(*shell.Command) shell.Purpose { return shell.Task }
 
 type runStep struct {
 	*stage
-	fsys   *File
+	fsys   fs.FS
 	pos    finding.Position
 	env    map[string]shell.Word
 	mounts []*copying
@@ -131,7 +132,7 @@ func (r runStep) apply(cmd *shell.Command) {
 			return r.env[name].Text
 		}
 		if build := parseGo(texts(args[1:]), cmd.Dir, env); build != nil && build.verb != "run" {
-			build.view, build.pos, build.fsys = r.view(), r.pos, r.fsys.fsys
+			build.view, build.pos, build.fsys = r.view(), r.pos, r.fsys
 			r.add(build)
 		}
 	case "cp", "mv", "ln", "install":

@@ -206,6 +206,8 @@ func (r *shellRun) judge(branches []branch) outcome {
 			switch {
 			case reports && inner.Rule == finding.LauncherDropsSignal && r.isFault(b):
 				end.findings[0].Fix = nil // the launcher would still be in the way
+			case reports && inner.Rule == finding.ShellWrapper && inner.Pos.File == own.Pos.File && inner.Pos.Line == own.Pos.Line:
+				end.findings[0] = merge(end.findings[0], inner, b.Edit)
 			case !slices.ContainsFunc(end.findings, func(f finding.Finding) bool { return f.Rule == inner.Rule && f.Pos == inner.Pos }):
 				end.findings = append(end.findings, inner)
 			}
@@ -214,6 +216,18 @@ func (r *shellRun) judge(branches []branch) outcome {
 	r.deliver(main, &end)
 	end.through(r.name(), r.placeOf(r.code))
 	return end
+}
+
+// merge makes one finding of those for a shell and for the sh -c on the same line that it starts.
+func merge(outer, inner finding.Finding, execInner *finding.Edit) finding.Finding {
+	if inner.Severity >= outer.Severity {
+		outer.Severity, outer.Message, outer.Help = inner.Severity, inner.Message, "drop the extra shell, and "+inner.Help
+	}
+	outer.Fix = nil
+	if inner.Fix != nil && execInner != nil {
+		outer.Fix = &finding.Fix{Title: inner.Fix.Title, Edits: append([]finding.Edit{*execInner}, inner.Fix.Edits...)}
+	}
+	return outer
 }
 
 // deliver says what this shell does to the signal on its main branch.

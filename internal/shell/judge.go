@@ -165,12 +165,16 @@ func (r *run) purpose(c *Command) Purpose {
 // or the one in the background that the shell then stays for.
 func (r *run) ending() Ending {
 	staying := -1 // the command with which the shell stays: a wait, an idle command, or a sleep in an endless loop
+	idle := -1    // an idle command in the background
 	for i, c := range slices.Backward(r.trace) {
 		p := r.purpose(c)
 		switch {
 		case c.Background:
 			if p.Serves() && staying >= 0 {
 				return r.inBackground(i, staying)
+			}
+			if p == Idle && staying >= 0 && r.trace[staying].waits {
+				idle = i
 			}
 		case staying >= 0:
 			if p.Serves() && r.endless && c.Repeated {
@@ -183,6 +187,8 @@ func (r *run) ending() Ending {
 		}
 	}
 	switch {
+	case idle >= 0:
+		return Ending{Command: r.trace[idle], Purpose: Idle}
 	case staying >= 0 && !r.trace[staying].waits:
 		return Ending{Command: r.trace[staying], Purpose: Idle}
 	case len(r.trace) > 0 && r.trace[len(r.trace)-1].replaces:

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -125,7 +124,7 @@ func (r *run) start() *run {
 
 func (r *run) spend(at place, steps int) bool {
 	if r.err == nil && !r.Budget.Spend(steps) {
-		r.err = &Error{at.source.start, fmt.Sprintf("following the script takes more than the limit of %d steps", MaxSteps)}
+		r.err = &Error{at.source.start, ErrSteps.Error()}
 	}
 	return r.err == nil
 }

@@ -147,6 +147,9 @@ type Command struct {
 	traps    traps
 }
 
+// ErrSteps says that a Budget is used up.
+var ErrSteps = fmt.Errorf("following the script takes more than the limit of %d steps", MaxSteps)
+
 // A Budget bounds the work on scripts that call one another. The zero value is full.
 type Budget struct{ spent int }
 

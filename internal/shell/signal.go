@@ -260,7 +260,7 @@ func (r *run) afterCommand(cmd *Command) {
 			service.signal = r.stopSignal()
 		}
 	case name == "sleep" || name == "tail" || name == "timeout":
-		r.unsure = r.unsure || service.signal != 0 && !cmd.Background
+		r.unsure = r.unsure || service.signal != 0 && service.polls == 0 && !cmd.Background
 	case name == "curl" || name == "wget" || name == "xargs" || r.System.Purpose(cmd) != Chore:
 		r.unsure = true
 	}
