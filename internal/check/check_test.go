@@ -1,0 +1,96 @@
+package check
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/config"
+	"github.com/gracelint/gracelint/internal/discover"
+	"github.com/gracelint/gracelint/internal/repo"
+)
+
+const program = `package main
+
+import (
+	"os"
+	"os/signal"
+)
+
+func main() {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, os.Interrupt)
+	<-stop
+}
+`
+
+func TestPanicLosesOnlyItsTask(t *testing.T) {
+	fsys, err := repo.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = fsys.Close() }()
+	if err := os.CopyFS(fsys.Dir(), fstest.MapFS{
+		"a/go.mod": {Data: []byte("module a\n\ngo 1.24\n")}, "a/main.go": {Data: []byte(program)},
+		"b/go.mod": {Data: []byte("module b\n\ngo 1.24\n")}, "b/main.go": {Data: []byte(program)},
+		"Dockerfile": {Data: []byte("FROM debian:13-slim\nCMD api serve\n")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	place, err := discover.Locate(fsys.Dir(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree, err := place.List(t.Context(), fsys)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	for task, want := range map[string][]string{
+		"loading a/go.mod":      {"Dockerfile", "b/main.go"},
+		"reading a":             {"Dockerfile", "b/main.go"},
+		"checking ./a":          {"Dockerfile", "b/main.go"},
+		"checking Go":           {"Dockerfile"},
+		"reading the manifests": {"Dockerfile", "a/main.go", "b/main.go"},
+		"linking containers, images and programs": {"a/main.go", "b/main.go"},
+	} {
+		t.Run(task, func(t *testing.T) {
+			begin := func(begun string) func() {
+				if begun == task {
+					panic("planted")
+				}
+				return func() {}
+			}
+			result, err := Run(t.Context(), fsys, Options{Tree: tree, Config: &config.Config{}, Begin: begin})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if len(result.Errors) != 1 || !strings.Contains(result.Errors[0].Message, "internal error while "+task+": planted (check.Test") {
+				t.Errorf("errors: %v", result.Errors)
+			}
+			var got []string
+			for _, f := range result.Findings {
+				got = append(got, f.Pos.File)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("findings in %v, want %v", got, want)
+			}
+		})
+	}
+}
+
+func TestSharedFaultIsReportedOnce(t *testing.T) {
+	fault := func(subject string, severity finding.Severity) finding.Finding {
+		return finding.Finding{Rule: finding.MissingSigterm, Pos: finding.Position{File: "a.go", Line: 3}, Subject: subject, Severity: severity}
+	}
+	report := finding.Report{Findings: []finding.Finding{
+		fault("b", finding.SeverityWarning), fault("a", finding.SeverityWarning), fault("b", finding.SeverityError),
+	}}
+	sortReport(&report)
+	if got := report.Findings; len(got) != 2 || got[0].Subject != "a" || got[1].Severity != finding.SeverityError {
+		t.Errorf("got %v", got)
+	}
+}
