@@ -49,7 +49,7 @@ func IsName(name string) bool {
 	}
 	for _, kind := range []string{"dockerfile", "containerfile"} {
 		rest, ok := strings.CutPrefix(name, kind)
-		if ok && (rest == "" || strings.Contains(".-_", rest[:1])) || strings.HasSuffix(name, "."+kind) {
+		if ok && (rest == "" || strings.ContainsAny(rest[:1], ".-_")) || strings.HasSuffix(name, "."+kind) {
 			return true
 		}
 	}

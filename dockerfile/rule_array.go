@@ -40,7 +40,7 @@ func parseLooseArray(text string) (looseArray, bool) {
 		}
 		// Only \" , \\ and the mistaken \$ are sure to mean the character itself.
 		for _, escape := range jsonEscape.FindAllStringSubmatch(match[0], -1) {
-			a.plain = a.plain && match[1] != "" && strings.Contains(`"\$`, escape[1])
+			a.plain = a.plain && match[1] != "" && strings.ContainsAny(escape[1], `"\$`)
 		}
 		a.words = append(a.words, jsonEscape.ReplaceAllString(match[1], "$1")+strings.Join(match[2:], ""))
 		a.plain = a.plain && match[5] == ""
