@@ -163,19 +163,32 @@ func (b branch) isService() bool {
 func credible(branches []branch) []branch {
 	var list []branch
 	for i, b := range branches {
+		if !b.end.purpose.Serves() {
+			continue
+		}
+		args := texts(b.end.argv)
+		// A server's name is not enough before an early exit, or with another subcommand than elsewhere.
+		named := b.end.purpose == shell.Server && !b.Quits
 		twin, rival := false, false
 		for j, other := range branches {
-			if j != i && other.end.purpose.Serves() {
-				twin = twin || slices.Equal(texts(b.end.argv), texts(other.end.argv))
-				rival = rival || other.Fault == shell.NoFault && !other.NeedsEnv
+			if j == i || !other.end.purpose.Serves() {
+				continue
 			}
+			twin = twin || slices.Equal(args, texts(other.end.argv))
+			rival = rival || other.Fault == shell.NoFault && !other.NeedsEnv
+			named = named && !isOtherSubcommand(args, texts(other.end.argv))
 		}
-		shown := twin || b.end.purpose == shell.Server
-		if b.end.purpose.Serves() && (i == 0 && (shown || !rival || b.Fault == shell.NoFault) || shown && !b.Followed) {
+		shown := twin || named || len(args) > 0 && purposeOfVerb(args[1:]) == shell.Server
+		if i == 0 && (shown || !rival || b.Fault == shell.NoFault) || shown && !b.Followed {
 			list = append(list, b)
 		}
 	}
 	return list
+}
+
+// isOtherSubcommand reports whether a runs the same program as b, with a subcommand that b has not.
+func isOtherSubcommand(a, b []string) bool {
+	return len(a) > 1 && len(b) > 0 && a[0] == b[0] && !strings.HasPrefix(a[1], "-") && !slices.Contains(b, a[1])
 }
 
 // judge returns the outcome of the main branch, with the findings of every credible one.

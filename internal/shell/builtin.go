@@ -199,7 +199,7 @@ func (r *run) quit(name string, args []Word) {
 		r.flow = returning
 		return
 	}
-	r.flow, r.failed = exiting, r.status != 0
+	r.flow, r.quits, r.failed = exiting, true, r.status != 0
 }
 
 func (r *run) exec(in invocation) {

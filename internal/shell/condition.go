@@ -106,7 +106,8 @@ func (r *run) unary(op string, w Word) answer {
 			return answer{yes: true}
 		}
 	}
-	return answer{doubt: guessed}
+	// A program that a script asks about is likely there; a marker or a setting is not.
+	return answer{op == "-x", guessed}
 }
 
 func integer(w Word) (int, bool) {

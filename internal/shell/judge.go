@@ -55,6 +55,8 @@ type Ending struct {
 	Trap finding.Position
 	// Followed is true if other commands come after this one.
 	Followed bool
+	// Quits is true if the path ends in the builtin exit.
+	Quits bool
 	// NeedsEnv is true for a path that is taken only if somebody sets a variable.
 	NeedsEnv bool
 	// Edit mends the fault, if one is sure to.
@@ -119,6 +121,7 @@ func (s *Script) Endings() ([]Ending, error) {
 			continue
 		}
 		e := r.ending()
+		e.Quits = r.quits
 		for q, on := range r.reversed {
 			e.NeedsEnv = e.NeedsEnv || q.doubt == unlessSet && on != first.reversed[q]
 		}
@@ -169,6 +172,7 @@ func (r *run) ending() Ending {
 	for i, c := range slices.Backward(r.trace) {
 		p := r.purpose(c)
 		switch {
+		case c.Background && c.at.job.dismissed:
 		case c.Background:
 			if p.Serves() && staying >= 0 {
 				return r.inBackground(i, staying)
@@ -285,7 +289,7 @@ func (r *run) inBackground(last, staying int) Ending {
 	var worst Ending
 	for i, tried := last, 0; i >= 0 && tried < maxJobs; i-- {
 		c := r.trace[i]
-		if !c.Background || !r.purpose(c).Serves() {
+		if !c.Background || c.at.job.dismissed || !r.purpose(c).Serves() {
 			continue
 		}
 		tried++

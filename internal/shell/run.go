@@ -23,6 +23,7 @@ type run struct {
 	statusAssumed bool
 	changes       int  // counts what could make the next lap of a loop differ
 	failed        bool // the script gave up with a status other than 0
+	quits         bool
 	endless       bool
 	blind         bool // it sourced a file that cannot be read
 	depth         int
@@ -202,10 +203,10 @@ func (r *run) inSubshell(at place, body func()) {
 	if !r.spend(at, len(r.variables)+len(r.functions)) {
 		return
 	}
-	outer, failed, endless := r.scope, r.failed, r.endless
+	outer, failed, quits, endless := r.scope, r.failed, r.quits, r.endless
 	r.variables, r.functions, r.shadowed = maps.Clone(r.variables), maps.Clone(r.functions), nil
 	body()
-	r.scope, r.failed = outer, failed
+	r.scope, r.failed, r.quits = outer, failed, quits
 	if at.job != nil {
 		r.flow, r.endless = running, endless
 	} else if r.flow != halted {

@@ -152,7 +152,7 @@ func TestScriptFiles(t *testing.T) {
 			"while true; do app; sleep 1; done",
 			start + "trap 'echo stopping; wait $p' TERM; wait $p",
 			start + "trap 'kill $p; wait $p' TERM; trap - TERM; wait $p",
-			"$SUDO app", "command app",
+			"test -x /bin/app || exit 0; app", "$SUDO app", "command app",
 		}},
 		{"cut cut cut", []string{
 			start + "trap 'kill $p' TERM; wait $p",

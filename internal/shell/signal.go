@@ -95,8 +95,10 @@ type job struct {
 	// piped is true if $! is only the last command of a pipeline.
 	piped  bool
 	signal course.Signal // the first that it was sent
-	polls  int
-	ended  bool
+	// dismissed is true if the script itself stops the job, as a test does with its server.
+	dismissed bool
+	polls     int
+	ended     bool
 }
 
 func (r *run) newJob(stmt *syntax.Stmt) *job {
@@ -227,7 +229,9 @@ func (r *run) kill(at place, args []Word) {
 		switch {
 		case signal == 0:
 			r.poll(at, j)
-		case !r.signalled || j.ended || j.piped && exact:
+		case !r.signalled:
+			j.dismissed = j.dismissed || !j.ended && !at.looped && at.job == nil && exact
+		case j.ended || j.piped && exact:
 		case j.signal == 0:
 			j.signal = signal
 			r.unsure = r.unsure || j.indirect && exact
