@@ -17,16 +17,17 @@ func NewWord(n *yamltree.Node) Word {
 // setting is NewWord for a value that no shell reads, so that $NAME in it is a placeholder.
 func setting(n *yamltree.Node) Word {
 	w := NewWord(n)
-	w.Unknown = w.Unknown || hasPlaceholder(w.Text)
+	w.Unknown = w.Unknown || HasPlaceholder(w.Text)
 	return w
 }
 
 func (r *reader) container(w *Workload, node *yamltree.Node) *Container {
 	c := &Container{
-		Name:       cmp.Or(node.Str("name"), w.Name),
-		Pos:        node.At.Position,
-		Image:      setting(node.Get("image")),
-		WorkingDir: node.Str("workingDir"),
+		Name:          cmp.Or(node.Str("name"), w.Name),
+		Pos:           node.At.Position,
+		Image:         setting(node.Get("image")),
+		DeclaredImage: node.Str("image"),
+		WorkingDir:    node.Str("workingDir"),
 	}
 	r.environment(w, c, node)
 	c.Entrypoint = r.command(c, node.Field("command"))
@@ -70,7 +71,7 @@ func (r *reader) words(f yamltree.Field) []Word {
 		return nil
 	}
 	if !f.Value.Is(yamltree.List) {
-		if !hasPlaceholder(f.Value.Text) {
+		if !HasPlaceholder(f.Value.Text) {
 			r.refuse(f.At.Position, f.Key+" must be a list of strings")
 		}
 		return []Word{{Text: f.Value.Str(), Unknown: true, Pos: f.Value.At.Position}}

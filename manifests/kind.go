@@ -46,6 +46,11 @@ func workloadKindNames() []string {
 	return names
 }
 
+// Matters reports whether objects of a kind can bear on shutdown.
+func Matters(name string) bool {
+	return name == "ConfigMap" || name == "Secret" || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
+}
+
 func kindOf(object *yamltree.Node) (kind, bool) {
 	name, group := object.Str("kind"), groupOf(object)
 	for _, k := range kinds {

@@ -174,7 +174,7 @@ func (r *reader) refuse(pos finding.Position, why string) {
 
 // sameNamespace takes an absent namespace for any, since it is given when the object is applied.
 func sameNamespace(a, b string) bool {
-	return a == b || a == "" || b == "" || hasPlaceholder(a) || hasPlaceholder(b)
+	return a == b || a == "" || b == "" || HasPlaceholder(a) || HasPlaceholder(b)
 }
 
 // nearness says how likely two plain files are to be applied together: the more

@@ -132,6 +132,9 @@ func misplacedFields(w *Workload) []finding.Finding {
 		case m.WrongLevel:
 			f.Message = fmt.Sprintf("Kubernetes does not read %s %s: %s", m.Key, m.where(w), outcome)
 			f.Help = m.moveHelp()
+			if via := m.written.Via; via != nil {
+				f.Pos, f.Related = *via, []finding.Related{{Pos: m.Pos, Message: m.Key + " is written here"}}
+			}
 		default:
 			f.Message = fmt.Sprintf("Kubernetes reads %s, not %s: %s", m.Field, m.Key, outcome)
 			f.Help = "spell it " + m.Field

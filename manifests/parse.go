@@ -36,16 +36,25 @@ func MayHoldObjects(text string) bool {
 // Parse returns the Kubernetes objects of a plain manifest that bear on shutdown.
 // Another tool's template is skipped, and unrelated YAML is passed over even if it is broken.
 func Parse(file *yamltree.File) ([]*yamltree.Node, finding.Report) {
+	if !MayHoldObjects(file.Text) {
+		return nil, finding.Report{}
+	}
+	return parse(file, looksLikeObject)
+}
+
+// ParseStream is Parse for input that is meant to be manifests, so that any broken document is an error.
+func ParseStream(file *yamltree.File) ([]*yamltree.Node, finding.Report) {
+	return parse(file, func(string) bool { return true })
+}
+
+func parse(file *yamltree.File, isManifest func(document string) bool) ([]*yamltree.Node, finding.Report) {
 	var objects []*yamltree.Node
 	var report finding.Report
-	if !MayHoldObjects(file.Text) {
-		return nil, report
-	}
 	if at, ok := templateDirective(file); ok {
 		return nil, templateSkip(file.Text, at)
 	}
 	for _, doc := range file.Documents() {
-		if isDefinition(doc.Text) {
+		if !MayMatter(doc.Text) {
 			continue
 		}
 		root, err := doc.Parse(yamltree.Kubectl)
@@ -54,7 +63,7 @@ func Parse(file *yamltree.File) ([]*yamltree.Node, finding.Report) {
 			report.Add(templateSkip(doc.Text, root.Field("kind").At))
 		case err == nil:
 			objects = append(objects, Objects(root)...)
-		case !looksLikeObject(doc.Text):
+		case !isManifest(doc.Text):
 		case IsTemplate(doc.Text):
 			report.Add(templateSkip(doc.Text, doc.Start()))
 		default:
@@ -64,9 +73,10 @@ func Parse(file *yamltree.File) ([]*yamltree.Node, finding.Report) {
 	return objects, report
 }
 
-// isDefinition spots custom resource definitions, which are most of the bytes in many repositories.
-func isDefinition(text string) bool {
-	return strings.Contains(text, "\nkind: CustomResourceDefinition")
+// MayMatter reports whether a document is worth parsing. Custom resource
+// definitions are not, and are most of the bytes in many repositories.
+func MayMatter(document string) bool {
+	return !strings.Contains(document, "\nkind: CustomResourceDefinition")
 }
 
 // looksLikeObject tells a broken manifest from other broken YAML.

@@ -19,9 +19,15 @@ var (
 	blockScalar = regexp.MustCompile(`(?:^|\s)[|>][-+\d]*\s*(?:#.*)?$`)
 )
 
-// hasPlaceholder reports whether a value is yet to be filled in by another tool.
-func hasPlaceholder(text string) bool {
+// HasPlaceholder reports whether a value is yet to be filled in by another tool.
+func HasPlaceholder(text string) bool {
 	return strings.ContainsAny(text, "${<%@_") && placeholder.MatchString(text)
+}
+
+// HasDirectives reports whether a file has lines that only a template engine can read.
+func HasDirectives(file *yamltree.File) bool {
+	_, ok := templateDirective(file)
+	return ok
 }
 
 // templateDirective finds the first line that makes a whole file a template. What
@@ -52,14 +58,14 @@ func templateDirective(file *yamltree.File) (yamltree.Place, bool) {
 }
 
 // IsTemplate reports whether text that does not parse is some tool's template, and
-// not broken: it has directives, or parses once its placeholders are filled in.
+// not broken: it parses once its placeholders are filled in.
 func IsTemplate(text string) bool {
 	if len(text) > yamltree.MaxDocumentSize {
 		return false
 	}
 	var filled strings.Builder
 	for line := range strings.Lines(text) {
-		if !hasPlaceholder(line) {
+		if !HasPlaceholder(line) {
 			filled.WriteString(line)
 		} else if strings.TrimSpace(placeholder.ReplaceAllString(line, "")) != "" {
 			filled.WriteString(placeholder.ReplaceAllString(line, "x"))
@@ -72,13 +78,6 @@ func IsTemplate(text string) bool {
 	if err != nil {
 		return false
 	}
-	if _, err = file.Parse(yamltree.Kubectl); err == nil {
-		return true
-	}
-	file, err = yamltree.NewFile("", []byte(text))
-	if err != nil {
-		return false
-	}
-	_, ok := templateDirective(file)
-	return ok
+	_, err = file.Parse(yamltree.Kubectl)
+	return err == nil
 }

@@ -98,7 +98,7 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 	}
 	// A name must be declared. A number need not be, so it goes to the only container that can be meant.
 	switch {
-	case !target.Is(yamltree.Number) && !hasPlaceholder(target.Str()):
+	case !target.Is(yamltree.Number) && !HasPlaceholder(target.Str()):
 		return nil
 	case len(main) == 1:
 		return main[0]

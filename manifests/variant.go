@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gracelint/gracelint/finding"
 )
 
 // StandardInput is the file name of positions in manifests that were piped in.
@@ -29,6 +31,21 @@ type Variant struct {
 	// Name is what a message calls the variant: the overlay's folder, the values
 	// files, or the override. It is empty where there is nothing to tell apart.
 	Name string
+}
+
+// A Reading is what one source holds.
+type Reading struct {
+	finding.Report
+	Workloads []*Workload
+	// Files lists the files that took part, and whose ignore comments count.
+	Files []string
+}
+
+// Add appends all that other holds.
+func (r *Reading) Add(other Reading) {
+	r.Report.Add(other.Report)
+	r.Workloads = append(r.Workloads, other.Workloads...)
+	r.Files = append(r.Files, other.Files...)
 }
 
 // maxNamedVariants keeps a message on one line.

@@ -109,6 +109,8 @@ type Container struct {
 	// Image has empty Text if there is none. A reference with a placeholder in it is
 	// Unknown, and keeps its Text: "shop/api:${TAG}" still has a name to link by.
 	Image Word
+	// DeclaredImage is the image before any overlay changed it.
+	DeclaredImage string
 	// Build is how Compose builds the image, or nil.
 	Build *Build
 	// Entrypoint replaces the image's ENTRYPOINT and drops its CMD: command in

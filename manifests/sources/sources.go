@@ -4,11 +4,23 @@ package sources
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/manifests/compose"
+	"github.com/gracelint/gracelint/manifests/helm"
+	"github.com/gracelint/gracelint/manifests/kustomize"
+	"github.com/gracelint/gracelint/manifests/yamltree"
 )
 
 // Input is what to read. All paths are slash paths in FS.
@@ -40,4 +52,172 @@ type Result struct {
 }
 
 // Read reads every source. Its error is the context's; all else is in the report.
-func Read(ctx context.Context, _ Input) (Result, error) { return Result{}, ctx.Err() }
+func Read(ctx context.Context, in Input) (Result, error) {
+	var all manifests.Reading
+	if in.Stdin != nil {
+		all = readStream(in.Stdin)
+	} else {
+		all = readRepository(ctx, in)
+	}
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	manifests.LockOverridden(all.Workloads)
+	slices.Sort(all.Files)
+	return Result{
+		Report:    finding.Report{Findings: manifests.Check(all.Workloads), Skipped: distinct(all.Skipped), Errors: distinct(all.Errors)},
+		Workloads: all.Workloads,
+		Files:     slices.Compact(all.Files),
+	}, nil
+}
+
+func readStream(stream io.Reader) manifests.Reading {
+	data, err := io.ReadAll(io.LimitReader(stream, yamltree.MaxFileSize+1))
+	var file *yamltree.File
+	if err == nil {
+		file, err = yamltree.NewFile(manifests.StandardInput, data)
+	}
+	if err != nil {
+		// Nothing else is checked, so this is an error even if it is about a limit.
+		e := yamltree.AsError(manifests.StandardInput, err)
+		e.Limit = false
+		return manifests.Reading{Report: e.Report()}
+	}
+	file.Lock()
+	objects, report := manifests.ParseStream(file)
+	workloads, more := manifests.Workloads(objects, manifests.Variant{})
+	report.Add(more)
+	return manifests.Reading{Report: report, Workloads: workloads}
+}
+
+// notShipped are the folders whose manifests are fixtures or other people's.
+var notShipped = []string{"testdata", "vendor", "node_modules", ".devcontainer", ".git"}
+
+func ships(name string) bool {
+	for dir := range strings.SplitSeq(path.Dir(name), "/") {
+		if slices.Contains(notShipped, dir) {
+			return false
+		}
+	}
+	return true
+}
+
+// A job reads one source. A crash in it is an error in its file, and hides no other source.
+type job struct {
+	file string
+	read func() manifests.Reading
+}
+
+func runJobs(ctx context.Context, jobs []job) manifests.Reading {
+	readings := make([]manifests.Reading, len(jobs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, j := range jobs {
+		group.Go(func() error {
+			defer func() {
+				if p := recover(); p != nil {
+					readings[i].Errors = []finding.Error{{Pos: finding.Position{File: j.file}, Message: fmt.Sprintf("internal error: %v", p)}}
+				}
+			}()
+			if ctx.Err() == nil {
+				readings[i] = j.read()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // No job returns an error.
+	var all manifests.Reading
+	for _, reading := range readings {
+		all.Add(reading)
+	}
+	return all
+}
+
+func readRepository(ctx context.Context, in Input) manifests.Reading {
+	defer silenceLibraries()()
+	files := slices.DeleteFunc(slices.Sorted(slices.Values(in.Files)), func(name string) bool { return !ships(name) })
+	charts := helm.Find(in.FS, files)
+	files = slices.DeleteFunc(slices.Clone(files), charts.Owns)
+	overlays := kustomize.Find(ctx, in.FS, files)
+
+	configured, isValues := map[string][][]string{}, map[string]bool{}
+	for _, dir := range charts.Charts() {
+		configured[dir] = nil
+	}
+	for _, entry := range in.Charts {
+		dir := path.Clean(entry.Chart)
+		configured[dir] = append(configured[dir], entry.Values)
+		for _, name := range entry.Values {
+			isValues[name] = true
+		}
+	}
+	var jobs []job
+	for _, dir := range slices.Sorted(maps.Keys(configured)) {
+		jobs = append(jobs, job{path.Join(dir, "Chart.yaml"), func() manifests.Reading { return charts.Read(ctx, dir, configured[dir]) }})
+	}
+	for _, dir := range overlays.Overlays() {
+		jobs = append(jobs, job{dir, func() manifests.Reading { return overlays.Read(ctx, dir) }})
+	}
+	var loose []*looseFile
+	for _, name := range files {
+		if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) && !overlays.Owns(name) && !isValues[name] {
+			f := &looseFile{name: name}
+			loose = append(loose, f)
+			jobs = append(jobs, job{name, func() manifests.Reading { return f.read(in.FS) }})
+		}
+	}
+	all := runJobs(ctx, jobs)
+
+	// Plain manifests refer to one another across files, and so do Compose files.
+	var objects []*yamltree.Node
+	var composeFiles []string
+	for _, f := range loose {
+		objects = append(objects, f.objects...)
+		if f.mayBeCompose {
+			composeFiles = append(composeFiles, f.name)
+		}
+	}
+	all.Add(runJobs(ctx, []job{
+		{".", func() manifests.Reading {
+			workloads, report := manifests.Workloads(objects, manifests.Variant{})
+			return manifests.Reading{Report: report, Workloads: workloads}
+		}},
+		{".", func() manifests.Reading { return compose.Read(ctx, in.FS, composeFiles) }},
+	}))
+	return all
+}
+
+// A looseFile is YAML or JSON that no chart or kustomization owns.
+type looseFile struct {
+	name         string
+	objects      []*yamltree.Node
+	mayBeCompose bool
+}
+
+func (f *looseFile) read(fsys fs.FS) manifests.Reading {
+	var reading manifests.Reading
+	file, err := yamltree.ReadFile(fsys, f.name)
+	if err != nil {
+		// It may well be no manifest, so it is no error.
+		reading.Skipped = []finding.Skip{{
+			Pos: finding.Position{File: f.name}, Reason: yamltree.AsError(f.name, err).Message,
+			Remedy: "if it is no manifest, list it under exclude in .gracelint.yml",
+		}}
+		return reading
+	}
+	f.mayBeCompose = compose.MayBe(file)
+	if f.objects, reading.Report = manifests.Parse(file); len(f.objects) > 0 {
+		reading.Files = []string{f.name}
+	}
+	return reading
+}
+
+// distinct drops what several variants said alike.
+func distinct[T comparable](items []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}

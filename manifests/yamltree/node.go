@@ -3,7 +3,12 @@
 // line to edit and a fix can change just those bytes.
 package yamltree
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/finding"
+)
 
 // Kind is the type of a value.
 type Kind uint8
@@ -43,6 +48,8 @@ type Field struct {
 	Value *Node
 	// Inset is how far a block mapping in Value is indented from the key.
 	Inset int
+	// Via is the template action that brings the entry in from a helper, and so decides its level.
+	Via *finding.Position
 }
 
 // Field returns the entry with the given key. Its Value is nil if there is none.
@@ -103,6 +110,36 @@ func (n *Node) IsTrue() bool {
 		return true
 	}
 	return false
+}
+
+// Equal reports whether two values spell the same, in any order of keys.
+func (n *Node) Equal(other *Node) bool {
+	if n == nil || other == nil {
+		return n == other
+	}
+	if n.Text != other.Text || len(n.Fields) != len(other.Fields) || !slices.EqualFunc(n.Items, other.Items, (*Node).Equal) {
+		return false
+	}
+	index := other.Index()
+	return !slices.ContainsFunc(n.Fields, func(f Field) bool {
+		i, ok := index[f.Key]
+		return !ok || !f.Value.Equal(other.Fields[i].Value)
+	})
+}
+
+// Count returns the size of the tree, as MaxValues measures it.
+func (n *Node) Count() int {
+	if n == nil {
+		return 0
+	}
+	count := 1 + len(n.Text)/bytesPerValue
+	for _, f := range n.Fields {
+		count += 1 + f.Value.Count()
+	}
+	for _, item := range n.Items {
+		count += item.Count()
+	}
+	return count
 }
 
 // Index returns the position in Fields of each key.
