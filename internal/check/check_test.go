@@ -13,7 +13,7 @@ import (
 	"github.com/gracelint/gracelint/internal/repo"
 )
 
-const program = `package main
+const faultyProgram = `package main
 
 import (
 	"os"
@@ -34,8 +34,8 @@ func TestPanicLosesOnlyItsTask(t *testing.T) {
 	}
 	defer func() { _ = fsys.Close() }()
 	if err := os.CopyFS(fsys.Dir(), fstest.MapFS{
-		"a/go.mod": {Data: []byte("module a\n\ngo 1.24\n")}, "a/main.go": {Data: []byte(program)},
-		"b/go.mod": {Data: []byte("module b\n\ngo 1.24\n")}, "b/main.go": {Data: []byte(program)},
+		"a/go.mod": {Data: []byte("module a\n\ngo 1.24\n")}, "a/main.go": {Data: []byte(faultyProgram)},
+		"b/go.mod": {Data: []byte("module b\n\ngo 1.24\n")}, "b/main.go": {Data: []byte(faultyProgram)},
 		"Dockerfile": {Data: []byte("FROM debian:13-slim\nCMD api serve\n")},
 	}); err != nil {
 		t.Fatal(err)

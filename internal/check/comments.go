@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"path"
 	"slices"
 
@@ -13,18 +14,35 @@ import (
 	"github.com/gracelint/gracelint/manifests"
 )
 
-// applyIgnores returns the findings that no comment silences, and those about the comments.
-func (r *run) applyIgnores(findings []finding.Finding, complete func(finding.Rule) bool) []finding.Finding {
+// MaxDirectives is the most ignore comments in one file.
+const MaxDirectives = 10_000
+
+// applyIgnores takes out the findings that a comment silences, and adds those about the comments.
+func (r *run) applyIgnores(whole *finding.Report, complete func(finding.Rule) bool) {
 	var directives []ignore.Directive
-	for _, name := range r.commentedFiles(findings) {
-		data := r.Stdin
-		if name != manifests.StandardInput {
-			data, _ = r.fsys.ReadFile(name) // whoever needed the file has said why it cannot be read
+	for _, name := range r.commentedFiles(whole.Findings) {
+		if err := r.attempt("reading the comments of "+name, func() error {
+			found := ignore.Parse(name, r.text(name))
+			if len(found) > MaxDirectives {
+				return fmt.Errorf("more ignore comments than the limit of %d; exclude the file instead", MaxDirectives)
+			}
+			directives = append(directives, found...)
+			return nil
+		}); err != nil {
+			whole.Errors = append(whole.Errors, finding.Error{Pos: finding.Position{File: name}, Message: err.Error()})
 		}
-		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
-		directives = append(directives, ignore.Parse(name, data)...)
 	}
-	return ignore.Apply(findings, directives, func(d ignore.Directive) bool { return complete(d.Rule) })
+	whole.Findings = ignore.Apply(whole.Findings, directives, func(d ignore.Directive) bool { return complete(d.Rule) })
+}
+
+// text returns a file as UTF-8, or nothing: whoever needed the file has said why it cannot be read.
+func (r *run) text(name string) []byte {
+	data := r.Stdin
+	if name != manifests.StandardInput {
+		data, _ = r.fsys.ReadFile(name)
+	}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data
 }
 
 // completeRules returns a test for whether a rule was on and saw all that it needs.

@@ -12,7 +12,8 @@ import (
 func (r *run) result() *Result {
 	whole := r.gather()
 	complete := r.completeRules()
-	whole.Findings = r.Config.Apply(r.applyIgnores(whole.Findings, complete))
+	r.applyIgnores(&whole, complete)
+	whole.Findings = r.Config.Apply(whole.Findings)
 	sortReport(&whole)
 
 	s := r.newSelection()

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gracelint/gracelint/finding"
 )
@@ -16,6 +17,8 @@ func parseGo(name string, data []byte) []Directive {
 	// A syntax error is the loader's to report. The comments that were read still count.
 	file, _ := parser.ParseFile(fset, name, data, parser.ParseComments|parser.SkipObjectResolution)
 	at := func(pos token.Pos) token.Position { return fset.PositionFor(pos, false) }
+
+	nodeEnds := sync.OnceValue(func() map[int]int { return lastLines(file, at) })
 
 	var all []Directive
 	for _, group := range file.Comments {
@@ -36,7 +39,9 @@ func parseGo(name string, data []byte) []Directive {
 			}
 			place.NoLint, place.To = true, start.Line
 			if before := data[start.Offset-start.Column+1 : start.Offset]; len(bytes.Trim(before, " \t\ufeff")) == 0 {
-				place.To = endOfNodeBelow(file, at(group.End()).Line, at)
+				// That is how far golangci-lint lets one on a line of its own reach.
+				last := at(group.End()).Line
+				place.To = max(last, nodeEnds()[last+1])
 			}
 			all = append(all, place)
 		}
@@ -53,17 +58,14 @@ func namesLinter(comment string) bool {
 	})
 }
 
-// endOfNodeBelow returns the last line of the statement, declaration or file
-// that starts just below line. That is how far golangci-lint lets a //nolint on
-// a line of its own reach.
-func endOfNodeBelow(file *ast.File, line int, at func(token.Pos) token.Position) int {
-	end := line
+// lastLines maps each line to the last line of the longest statement, declaration or file that starts on it.
+func lastLines(file *ast.File, at func(token.Pos) token.Position) map[int]int {
+	ends := map[int]int{}
 	for node := range ast.Preorder(file) {
-		if at(node.Pos()).Line == line+1 {
-			end = max(end, at(node.End()).Line)
-		}
+		line := at(node.Pos()).Line
+		ends[line] = max(ends[line], at(node.End()).Line)
 	}
-	return end
+	return ends
 }
 
 // MayHave reports whether a file that was parsed with its comments is worth reading for directives.

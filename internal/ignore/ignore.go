@@ -73,10 +73,10 @@ func (d Directive) wellFormed() bool {
 	return d.NoLint || d.HasReason && slices.Contains(finding.Rules(), d.Rule)
 }
 
-// Silences reports whether d hides f: it is well formed, names f's rule, and
+// Silences reports whether d hides f: it names f's rule, gives a reason, and
 // covers f's line or one of its related locations.
 func (d Directive) Silences(f finding.Finding) bool {
-	if !d.NoLint && d.Rule != f.Rule || !d.wellFormed() {
+	if !d.NoLint && (d.Rule != f.Rule || !d.HasReason) {
 		return false
 	}
 	return d.covers(f.Pos) || slices.ContainsFunc(f.Related, func(r finding.Related) bool { return d.covers(r.Pos) })

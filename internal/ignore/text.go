@@ -40,19 +40,20 @@ func parseText(name, text string) []Directive {
 	}
 
 	var all []Directive
+	start := 0
 	for i, l := range lines {
+		// A shell allows a comment only on the last line of a continued command, so one covers the lines before it.
+		if i > 0 && !lines[i-1].continues() {
+			start = i
+		}
 		if !strings.Contains(l.comment, keyword) {
 			continue
 		}
 		place := Directive{
 			Pos:      finding.Position{File: name, Line: i + 1, Column: len(l.code) + 1},
-			From:     i + 1,
+			From:     start + 1,
 			To:       ends[i+1] + 1,
 			Embedded: l.embedded,
-		}
-		// A shell allows a comment only on the last line of a continued command.
-		for place.From > 1 && lines[place.From-2].continues() {
-			place.From--
 		}
 		all = append(all, directives(commentMarkers.ReplaceAllString(l.comment, ""), place)...)
 	}
