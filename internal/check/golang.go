@@ -5,10 +5,12 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/gofix"
 	"github.com/gracelint/gracelint/internal/ignore"
 	"github.com/gracelint/gracelint/internal/link"
@@ -45,12 +47,22 @@ type program struct {
 
 func (r *run) checkGo(ctx context.Context) {
 	loader := load.New(load.Config{Root: r.fsys.Dir(), FS: r.fsys, Tags: r.Tags})
-	plan := loader.Plan(r.Tree.Files, r.Tree.NamedGoFiles())
+	plan := slices.DeleteFunc(loader.Plan(r.Tree.Files, r.Tree.NamedGoFiles()), r.isUnwanted)
 	r.code.targets = make([]*target, len(plan))
 	for i := range plan {
 		r.code.targets[i] = &target{}
 	}
 	inParallel(ctx, len(plan), func(i int) { r.load(ctx, loader, plan[i], r.code.targets[i]) })
+}
+
+// isUnwanted reports whether a module is excluded as a whole, and nothing asks
+// for it by name. Leaving it unloaded saves downloading all that it depends on.
+func (r *run) isUnwanted(module load.Target) bool {
+	return path.Dir(module.File) != "." && r.Config.Excludes(module.File) &&
+		!slices.ContainsFunc(r.Config.Links, func(l config.Link) bool { return slices.Contains(module.Dirs, string(l.Program)) }) &&
+		!slices.ContainsFunc(r.Tree.Files, func(name string) bool {
+			return strings.HasPrefix(name, path.Dir(module.File)+"/") && r.Tree.Selects(name, r.Config.Excludes)
+		})
 }
 
 // load fills in t. A failure is one of its problems, so that it counts only if the target was asked about.

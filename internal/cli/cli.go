@@ -96,10 +96,14 @@ const cleanupTime = 500 * time.Millisecond
 // interruptible runs work, but abandons it shortly after ctx ends, since a read
 // from a pipe or a template's loop cannot be told to stop. So work must write no file.
 func interruptible(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		err = work()
+		close(done)
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		return cmp.Or(ctx.Err(), err)
 	case <-ctx.Done():
 	}

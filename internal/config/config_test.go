@@ -128,7 +128,7 @@ var mistakes = []struct {
 	text, want  string
 	commandOnly bool
 }{
-	{text: "exclude: []\nexlcude: []", want: `c.yml:2:1: unknown key "exlcude"; did you mean "exclude"?`},
+	{text: "exclude: []\nexcludes: []", want: `c.yml:2:1: unknown key "excludes"; did you mean "exclude"?`},
 	{text: "links: [{image: a, Dockerfile: b}]", want: `unknown key "Dockerfile"; did you mean "dockerfile"?`},
 	{text: "libraries: [{packages: [a], servers: [{serves: [Run]}]}]", want: `did you mean "serve"?`},
 	{text: "rules: {shellform: off}", want: `c.yml:1:9: unknown rule "shellform"; did you mean "shell-form"?`},

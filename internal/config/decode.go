@@ -179,10 +179,10 @@ func (d *decoder) decodeStruct(node *yaml.Node, v reflect.Value) error {
 	if err != nil {
 		return err
 	}
-	if link, ok := v.Addr().Interface().(*Link); ok && d.name != "" {
+	if link, ok := reflect.TypeAssert[*Link](v.Addr()); ok && d.name != "" {
 		link.pos = finding.Position{File: d.name, Line: node.Line, Column: node.Column}
 	}
-	if entry, ok := v.Interface().(interface{ Validate() error }); ok {
+	if entry, ok := reflect.TypeAssert[interface{ Validate() error }](v); ok {
 		if err := entry.Validate(); err != nil {
 			return d.errorAt(node, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/escape"
@@ -44,13 +45,10 @@ func (r Run) markdown() []byte {
 	})
 	table("Findings", "Finding", convert(worstFirst, func(_ int, f finding.Finding) string {
 		row := fmt.Sprintf("%s | **%s** `%s`: %s", place(f.Pos), f.Severity, f.Rule, escape.Markdown(f.Message))
-		for _, rel := range f.Related {
-			row += "<br>• " + escape.Markdown(label(rel))
-			if rel.Pos.IsValid() {
-				row += " (" + place(rel.Pos) + ")"
-			}
-		}
-		return row + help(f.Help)
+		related := convert(f.Related, func(_ int, rel finding.Related) string {
+			return strings.TrimSuffix(fmt.Sprintf("<br>• %s (%s)", escape.Markdown(label(rel)), place(rel.Pos)), " ()")
+		})
+		return row + strings.Join(related, "") + help(f.Help)
 	}))
 	table("Skipped", "Reason", convert(r.Skipped, func(_ int, s finding.Skip) string {
 		return place(s.Pos) + " | " + escape.Markdown(s.Reason) + help(s.Remedy)

@@ -73,11 +73,11 @@ func (w sarifWriter) result(f finding.Finding, fingerprint string) *sarif.Result
 		AddLocation(w.location(exact(f.Pos)))
 
 	// GitHub shows a related location only if the message links to it.
-	message := sarifEscape(withHelp(f.Message, f.Help))
+	lines := []string{sarifEscape(withHelp(f.Message, f.Help))}
 	flow := sarif.NewThreadFlow()
 	for i, rel := range placed(f.Related) {
 		text := sarifEscape(label(rel))
-		message += fmt.Sprintf("\n[%s](%d)", text, i+1)
+		lines = append(lines, fmt.Sprintf("[%s](%d)", text, i+1))
 		step := func() *sarif.Location { return w.location(exact(rel.Pos)).WithMessage(sarif.NewTextMessage(text)) }
 		result.AddRelatedLocation(step().WithID(i + 1))
 		flow.AddLocation(sarif.NewThreadFlowLocation().WithLocation(step()))
@@ -85,7 +85,7 @@ func (w sarifWriter) result(f finding.Finding, fingerprint string) *sarif.Result
 	if len(flow.Locations) > 0 {
 		result.AddCodeFlow(sarif.NewCodeFlow().AddThreadFlow(flow))
 	}
-	return result.WithMessage(sarif.NewTextMessage(message))
+	return result.WithMessage(sarif.NewTextMessage(strings.Join(lines, "\n")))
 }
 
 func (w sarifWriter) notification(level string, pos finding.Position, text string) *sarif.Notification {

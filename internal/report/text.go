@@ -66,7 +66,7 @@ func (r Run) text() []byte {
 		w.WriteString("\n")
 	}
 	if n := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Fix == nil })); n > 0 {
-		fmt.Fprintf(&w, "--fix can mend %s; --diff shows how\n", count(n, "finding"))
+		fmt.Fprintf(&w.Buffer, "--fix can mend %s; --diff shows how\n", count(n, "finding"))
 	}
 	w.WriteString(w.paint(bold, r.summary()) + "\n")
 	return w.Bytes()
@@ -96,7 +96,7 @@ func (w *textWriter) heading(pos finding.Position, kind string, s style, message
 	if pos.Line > 0 {
 		place += fmt.Sprintf(":%d", exact(pos).Column)
 	}
-	fmt.Fprintf(w, "%s %s %s%s\n", w.paint(bold, escape.Text(place+":")), w.paint(s, kind+":"), escape.Text(message), suffix)
+	fmt.Fprintf(&w.Buffer, "%s %s %s%s\n", w.paint(bold, escape.Text(place+":")), w.paint(s, kind+":"), escape.Text(message), suffix)
 }
 
 // related writes a table of lengths, labels and places.
@@ -121,6 +121,6 @@ func (w *textWriter) related(all []finding.Related) {
 
 func (w *textWriter) help(text string) {
 	if text != "" {
-		fmt.Fprintf(w, "    %s %s\n", w.paint(green, "help:"), escape.Text(text))
+		fmt.Fprintf(&w.Buffer, "    %s %s\n", w.paint(green, "help:"), escape.Text(text))
 	}
 }
