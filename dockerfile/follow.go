@@ -65,6 +65,8 @@ type follower struct {
 	purposes  map[string]shell.Purpose
 	running   []runningScript
 	skipped   []finding.Skip
+	// exact is true if even a one-line command is looked for in its manifest, as a fix needs.
+	exact bool
 }
 
 type runningScript struct {
@@ -217,8 +219,11 @@ func (f *follower) embedded(w shell.Word) *shell.Source {
 		return source
 	}
 	source = shell.Loose(w.Text, w.Pos)
-	if doc := f.document(w.Pos.File); doc != nil && f.budget.Spend(len(w.Text)) {
-		source = doc.Embedded(w.Text, w.Pos)
+	// One manifest may hold thousands of containers, so it is not read for each without need.
+	if f.exact || w.Pos.File == f.File || strings.Contains(w.Text, "\n") {
+		if doc := f.document(w.Pos.File); doc != nil && f.budget.Spend(len(w.Text)) {
+			source = doc.Embedded(w.Text, w.Pos)
+		}
 	}
 	f.sources[w] = source
 	return source

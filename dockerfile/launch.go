@@ -95,6 +95,11 @@ func (im *Image) Launch(override Override) *Launch {
 	f := im.newFollower(override)
 	first := f.first()
 	end := f.follow(first)
+	if len(end.findings) > 0 {
+		f = im.newFollower(override)
+		f.exact = true
+		end = f.follow(first)
+	}
 	if !f.budget.Spend(0) { // files were left unread, so nothing that was found can be trusted
 		end = unreadable(first)
 		f.skip(f.placeOf(first.argv[0]), shell.ErrSteps.Error())

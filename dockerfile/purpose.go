@@ -91,7 +91,7 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 		return shell.Program // it may put itself in the background, and so be only a helper
 	case reloaders[name]:
 		return shell.Idle
-	case tasks[strings.TrimSuffix(name, ".sh")] && purposeOfVerb(args) != shell.Server:
+	case tasks[strings.TrimSuffix(name, ".sh")] && purposeOfVerb(args) != shell.Server && !has("--daemon"):
 		return shell.Task
 	case buildTools[name]:
 		if slices.ContainsFunc(args, isRunGoal) {

@@ -262,6 +262,12 @@ func TestFixes(t *testing.T) {
 }
 
 func TestFixInYAML(t *testing.T) {
+	quoted := repo("-- app.yaml --\n- sh\n- -c\n- 'cd /a && app'\n")
+	applyFixes(quoted, dockerfile.External(quoted, "debian").Launch(dockerfile.Override{Entrypoint: words("sh", "-c", "cd /a && app")}))
+	if got := string(quoted["app.yaml"].Data); !strings.HasSuffix(got, "- 'cd /a && exec app'\n") {
+		t.Errorf("got %q", got)
+	}
+
 	fsys := repo("-- app.yaml --\n- sh\n- -c\n- |\n  export A=b\n  app serve\n")
 	l := dockerfile.External(fsys, "debian").Launch(dockerfile.Override{Entrypoint: words("sh", "-c", "export A=b\napp serve\n"), Owner: "web app"})
 	if got, want := summary(t, l), "shell-wrapper error app.yaml:5"; got != want || l.Findings[0].Subject != "web app" {
