@@ -45,6 +45,9 @@ func (f *File) Build(options BuildOptions) (*Image, error) {
 			if _, ok := platformArgs[name]; ok || len(variants) == maxArgs {
 				continue
 			}
+			if !budget.Spend(len(f.doc.Data)) {
+				break
+			}
 			open := options
 			open.Args = map[string]string{}
 			maps.Copy(open.Args, options.Args)

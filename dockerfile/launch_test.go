@@ -103,7 +103,8 @@ func TestRole(t *testing.T) {
 		},
 		dockerfile.RoleTask: {
 			"go test ./...", "make", "make test", "pytest -v", "python -m pytest", "app migrate up", "python manage.py migrate", "./run_tests.sh",
-			"mvn package", "app --help", "psql -f a.sql && echo done", "npm ci", "cp -r /a /b",
+			"mvn package", "app --help", "psql -f a.sql && echo done", "npm ci", "node create-bucket.js", "go run example.com/tool@latest",
+			"cp -r /a /b",
 		},
 		dockerfile.RoleIdle: {
 			"bash", "python3", "sleep infinity", "prepare && tail -f /dev/null", "while true; do sleep 30; done", "sleep 1d & wait", "air -c .air.toml",

@@ -239,6 +239,9 @@ func (f *follower) goRun(p process) (outcome, bool) {
 	named := argv[0]
 	named.Text, _, _ = strings.Cut(strings.TrimSuffix(named.Text, "/main.go"), "@")
 	end.purpose = purposeOf(append([]shell.Word{named}, rest...), !isImportPath(argv[0].Text))
+	if end.purpose == shell.Program && strings.Contains(argv[0].Text, "@") && !f.staysUp() {
+		end.purpose = shell.Task // somebody else's tool
+	}
 	return f.dropsAs("go run", p, end, CutShort, "exits on %s without signalling the program",
 		"build the program with go build, and start the binary"), true
 }

@@ -34,7 +34,7 @@ var (
 		cmake ninja meson gcc g++ cc clang rustc javac ant bazel sbt dpkg dpkg-buildpackage debuild rpmbuild lintian abuild
 		apt apt-get apk yum dnf pip pip3 gem composer git svn rsync scp ssh
 		pytest py.test unittest tox nox nosetests coverage flake8 ruff mypy pylint black isort sphinx-build twine
-		jest mocha vitest karma cypress playwright eslint prettier tsc rspec rubocop cucumber phpunit behat bats shellcheck hadolint newman k6 ab wrk
+		jest mocha vitest karma cypress playwright eslint prettier tsc rspec rubocop cucumber phpunit behat bats shellcheck hadolint newman k6 ab wrk hey vegeta siege
 		alembic flyway liquibase goose dbmate atlas sql-migrate prisma knex sequelize sequelize-cli typeorm
 		psql pg_dump pg_dumpall pg_restore pgbench createdb createuser mysql mariadb mysqldump mongo mongosh mongodump mongorestore mongoimport
 		redis-cli cqlsh sqlite3 sqlcmd clickhouse-client influx etcdctl rabbitmqctl rabbitmqadmin rpk kafka-topics kafka-configs kafka-acls
@@ -52,7 +52,8 @@ var (
 
 	taskWords = setOf(`migrate migration migrations migrator seed seeds seeder test tests testing e2e spec lint vet fmt format check verify validate
 		build compile package install setup init initdb bootstrap provision configure generate gen codegen collectstatic
-		backup restore dump cleanup clean upgrade deploy publish release bench benchmark help usage version createsuperuser loaddata`)
+		backup restore dump cleanup clean upgrade deploy publish release bench benchmark help usage version createsuperuser loaddata
+		create drop reset populate import download perf`)
 	serverWords = setOf(`serve server runserver start daemon listen worker consume consumer api web gateway proxy agent service svc
 		controller operator exporter bootrun`)
 	toolingWords = setOf("test tests testing e2e integration ci lint linter builder tools toolbox packaging docs codegen fuzz bench benchmark benchmarks")
