@@ -76,6 +76,8 @@ type Step struct {
 type Course struct {
 	// Serves is true if the program runs a server that is no side server, or consumes messages.
 	Serves bool
+	// Listens is true if it runs a server that is no side server.
+	Listens bool
 	// Handled is true if the program subscribes to the stop signal and then ends.
 	// If it does not, the Go rules or stop-signal-mismatch say so, and there are no steps.
 	Handled bool

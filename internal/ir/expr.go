@@ -144,6 +144,8 @@ type (
 		Fun    Expr
 		Args   []Expr
 		Spread bool
+		// ArgTypes are set only where the callee is a container of dependencies, which goes by type.
+		ArgTypes []*Type
 	}
 	// Builtin is a call of a predeclared function. Type is its result's.
 	Builtin struct {

@@ -140,6 +140,8 @@ type Owner struct {
 	// Delay passes before the listeners close, and is part of Limit.
 	Delay time.Duration
 	Limit Limit
+	// Consumes is true if it takes its work from a queue, and has no listener.
+	Consumes bool
 	// Adds take a value whose Start(ctx) method the owner runs and waits for.
 	Adds []string
 }

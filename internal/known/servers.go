@@ -112,14 +112,14 @@ var owners = []Library{
 		Owners: []Owner{
 			{
 				Run: list("Server.Run"), Start: list("Server.Start"), Stop: list("Server.Shutdown"), Signals: stopSignals,
-				Limit: Limit{8 * time.Second, list("ShutdownTimeout")},
+				Limit: Limit{8 * time.Second, list("ShutdownTimeout")}, Consumes: true,
 			},
-			{Run: list("Scheduler.Run"), Stop: list("Scheduler.Shutdown"), Signals: stopSignals},
+			{Run: list("Scheduler.Run"), Stop: list("Scheduler.Shutdown"), Signals: stopSignals, Consumes: true},
 		},
 	},
 	{
 		Name: "watermill", Packages: list("github.com/ThreeDotsLabs/watermill/message"),
-		Owners: []Owner{{Run: list("Router.Run"), Stop: list("Router.Close"), Limit: Limit{30 * time.Second, list("CloseTimeout")}}},
+		Owners: []Owner{{Run: list("Router.Run"), Stop: list("Router.Close"), Limit: Limit{30 * time.Second, list("CloseTimeout")}, Consumes: true}},
 		Model:  "plugin.SignalsHandler",
 	},
 	{

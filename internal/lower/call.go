@@ -64,6 +64,11 @@ func (l *lowerer) call(e *ast.CallExpr, wanted int) ir.Expr {
 	for i, arg := range e.Args {
 		call.Args = append(call.Args, l.assigned(arg, paramType(sig, i, call.Spread)))
 	}
+	if callee := l.named(e.Fun); callee != nil && (callee.Name() == "Supply" || callee.Name() == "Populate" || callee.Name() == "As") {
+		for _, arg := range e.Args {
+			call.ArgTypes = append(call.ArgTypes, l.valueType(arg))
+		}
+	}
 	if call.Sig == nil {
 		unresolved(call, wanted)
 	}

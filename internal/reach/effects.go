@@ -203,10 +203,11 @@ func (p *Program) scan(root ir.Node) *body {
 }
 
 func (p *Program) scanName(b *body, ref ir.Expr, name string) {
-	if entry := p.Entry(ref); entry.Role != known.NoRole {
-		b.Effects |= EffectsOf(entry)
-	} else if fn := p.funcs[name]; fn != nil {
+	entry := p.Entry(ref)
+	if fn := p.funcs[name]; fn != nil && (entry.Role == known.NoRole || entry.Role == known.Harmless) {
 		b.callees = append(b.callees, fn)
+	} else {
+		b.Effects |= EffectsOf(entry)
 	}
 }
 

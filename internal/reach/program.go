@@ -26,6 +26,9 @@ type Program struct {
 	imports   map[string]bool
 	generated map[string]bool
 
+	usesOnce sync.Once
+	uses     []Use
+
 	mu      sync.Mutex
 	bodies  map[*ir.Func]*body
 	effects map[*ir.Func]Effects

@@ -1,0 +1,263 @@
+package rehearse
+
+import (
+	"slices"
+)
+
+// A contextValue is a context.Context.
+type contextValue struct {
+	parent   *contextValue
+	children []*contextValue
+	made     Site
+	// detached is true for WithoutCancel, and late if it was made after the signal.
+	detached, late bool
+	done           *channel
+	// timer is its own deadline, if it has one.
+	timer      *timer
+	end        *ContextEnd
+	key, value value
+	// cancellable is true if it or an ancestor can end at all.
+	cancellable bool
+}
+
+var (
+	errCanceled = &errorValue{name: "context.Canceled"}
+	errDeadline = &errorValue{name: "context.DeadlineExceeded"}
+)
+
+func init() {
+	background := func(c *call) value { return c.newContext(nil, c.Site) }
+	withCancel := func(c *call) value { return c.cancellable(c.newContext(contextOf(c.arg(0)), c.Site)) }
+	withTimeout := func(c *call) value {
+		return c.cancellable(c.withTimeout(contextOf(c.arg(0)), c.spanOf(c.arg(1)), c.Site))
+	}
+	withDeadline := func(c *call) value {
+		return c.cancellable(c.withTimeout(contextOf(c.arg(0)), c.spanOf(c.until(c.arg(1))), c.Site))
+	}
+	register("context", models{
+		"Background": background, "TODO": background,
+		"WithCancel": withCancel, "WithCancelCause": withCancel,
+		"WithTimeout": withTimeout, "WithTimeoutCause": withTimeout,
+		"WithDeadline": withDeadline, "WithDeadlineCause": withDeadline,
+		"WithValue": func(c *call) value {
+			child := c.newContext(contextOf(c.arg(0)), c.Site)
+			child.key, child.value = c.arg(1), c.arg(2)
+			return child
+		},
+		"WithoutCancel": func(c *call) value {
+			child := c.newContext(nil, c.Site)
+			child.parent, child.detached = contextOf(c.arg(0)), true
+			return child
+		},
+		"AfterFunc":        contextAfterFunc,
+		"Cause":            func(c *call) value { return c.contextErr(contextOf(c.arg(0))) },
+		"Context.Err":      func(c *call) value { return c.contextErr(contextOf(c.recv)) },
+		"Context.Done":     func(c *call) value { return contextOf(c.recv).done },
+		"Context.Value":    contextLookup,
+		"Context.Deadline": contextDeadline,
+	})
+	// Its functions are variables or wrappers of the standard ones.
+	for _, name := range []string{"Background", "TODO", "WithCancel", "WithTimeout", "WithDeadline", "WithValue"} {
+		byName["golang.org/x/net/context."+name] = byName["context."+name]
+	}
+}
+
+// contextOf returns the context that v is. An unknown one is foreign: it may end at any time.
+func contextOf(v value) *contextValue {
+	switch x := plain(v).(type) {
+	case *contextValue:
+		return x
+	case *unknown:
+		if x.context == nil {
+			x.context = foreignContext()
+		}
+		return x.context
+	}
+	// A struct of the user's that embeds a context.
+	if inner, ok := structOf(v).get("Context").(*contextValue); ok {
+		return inner
+	}
+	return foreignContext()
+}
+
+func foreignContext() *contextValue {
+	ctx := &contextValue{cancellable: true}
+	ctx.done = &channel{context: ctx, foreign: true}
+	return ctx
+}
+
+func (ctx *contextValue) inherits() bool { return ctx.parent != nil && !ctx.detached }
+
+func (g *goroutine) newContext(parent *contextValue, site Site) *contextValue {
+	ctx := &contextValue{parent: parent, made: site, late: g.signalled}
+	ctx.done = &channel{context: ctx}
+	if parent == nil {
+		return ctx
+	}
+	ctx.cancellable = parent.cancellable
+	ctx.done.timers = slices.Clip(parent.done.timers)
+	g.spend(len(ctx.done.timers))
+	for _, t := range ctx.done.timers {
+		t.channels = append(t.channels, ctx.done)
+	}
+	if parent.end != nil {
+		g.cancel(ctx, parent.end, parent.done.closedAt)
+	} else {
+		parent.children = append(parent.children, ctx)
+	}
+	return ctx
+}
+
+// cancellable returns ctx and its cancel function.
+func (c *call) cancellable(ctx *contextValue) value {
+	ctx.cancellable = true
+	return tuple{ctx, &native{cancels: ctx, run: func(c *call) value {
+		c.cancelFrom(ctx, c.Site)
+		return nil
+	}}}
+}
+
+func (g *goroutine) cancelFrom(ctx *contextValue, site Site) {
+	cause := ByOwner
+	if g.signalled && !ctx.late {
+		cause = ByStop
+	}
+	g.cancel(ctx, &ContextEnd{Cause: cause, Made: ctx.made, At: site.Pos}, g.now)
+}
+
+func (g *goroutine) withTimeout(parent *contextValue, length span, site Site) *contextValue {
+	ctx := g.newContext(parent, site)
+	ctx.cancellable = true
+	// A default of nothing says nothing about what is given.
+	length.unknown = length.unknown || !length.certain && length.length == 0
+	t := g.newTimer(timeout, site, length)
+	t.early = !g.signalled
+	ctx.timer, t.channels = t, []*channel{ctx.done}
+	ctx.done.timers = append(ctx.done.timers, t)
+	m := g.machine
+	t.fire = func(at stamp) {
+		end := &ContextEnd{Cause: ByDeadline, Made: site, At: site.Pos, Timeout: length.length, guessed: at.guessed || length.unknown}
+		if t.early {
+			end.Cause, end.guessed = ByEarlyTimer, false
+		}
+		m.cancel(ctx, end, at)
+	}
+	switch {
+	case ctx.end != nil:
+		t.stopped = true
+	case !length.unknown && length.length < realTime:
+		g.cancel(ctx, &ContextEnd{Cause: ByTinyTimeout, Made: site, At: length.setAt, Timeout: length.length}, g.now)
+	}
+	return ctx
+}
+
+func (m *machine) cancel(ctx *contextValue, end *ContextEnd, at stamp) {
+	if ctx.end != nil {
+		return
+	}
+	ctx.end = end
+	if ctx.timer != nil {
+		ctx.timer.stopped = true
+	}
+	m.closeAt(ctx.done, at)
+	for _, child := range ctx.children {
+		m.cancel(child, end, at)
+	}
+}
+
+func (g *goroutine) isDone(ctx *contextValue) bool {
+	g.expire(ctx.done)
+	return ctx.end != nil
+}
+
+func (ctx *contextValue) err() value {
+	if ctx.end.Cause >= ByEarlyTimer {
+		return errDeadline
+	}
+	return errCanceled
+}
+
+// deadline returns the timer that ends ctx first, or nil. One of unknown length may be the first.
+func (ctx *contextValue) deadline() *timer {
+	var first *timer
+	for _, t := range ctx.done.timers {
+		if first == nil || t.unknown || !first.unknown && t.due.at < first.due.at {
+			first = t
+		}
+	}
+	return first
+}
+
+// expiry says how ctx has ended, if that is sure.
+func (g *goroutine) expiry(ctx *contextValue) *ContextEnd {
+	if ctx == nil || !g.isDone(ctx) {
+		return nil
+	}
+	// In a library, a context that has been waited for is done, whoever ends it.
+	if ctx.end.guessed && (g.scenario.Entry == nil || ctx.end.Cause != ByStop) {
+		return nil
+	}
+	end := *ctx.end
+	for c := ctx; c != nil && c.parent != nil && c.parent.end == ctx.end; c = c.parent {
+		if c.timer != nil && c.late {
+			end.Derived = &c.made
+		}
+	}
+	return &end
+}
+
+func (c *call) contextErr(ctx *contextValue) value {
+	c.blind++
+	c.watch(receiving(ctx.done))
+	if !c.isDone(ctx) {
+		if ctx.done.isForeign() {
+			return success()
+		}
+		return nil
+	}
+	c.now = c.now.merge(ctx.done.closedAt)
+	c.observe(ctx.done.closedLate)
+	if ctx.done.closedLate {
+		c.noticeStop()
+	}
+	return ctx.err()
+}
+
+func contextLookup(c *call) value {
+	for ctx := contextOf(c.recv); ctx != nil; ctx = ctx.parent {
+		if same, _ := truthOf(equal(ctx.key, c.arg(0))); same && ctx.key != nil {
+			return ctx.value
+		}
+	}
+	return newUnknown(anyType)
+}
+
+func contextDeadline(c *call) value {
+	ctx := contextOf(c.recv)
+	t := ctx.deadline()
+	switch {
+	case t != nil && !t.unknown:
+		return tuple{instant(integer(t.due.at)), boolean(true)}
+	case t != nil || ctx.done.isForeign():
+		return c.results()
+	}
+	return tuple{newUnknown(noType), boolean(false)}
+}
+
+func contextAfterFunc(c *call) value {
+	ctx, fn := contextOf(c.arg(0)), c.arg(1)
+	stopped := &channel{}
+	c.spawn(c.Site, func(g *goroutine) {
+		w := &wait{pos: c.Pos, ops: receiving(stopped, ctx.done)}
+		if g.await(w); w.chosen == 1 {
+			g.apply(fn)
+		}
+	}, fn).owed = c.potential(fn)
+	return &native{run: func(c *call) value {
+		pending := !stopped.closed && !c.isDone(ctx)
+		if pending {
+			c.close(stopped)
+		}
+		return boolean(pending)
+	}}
+}

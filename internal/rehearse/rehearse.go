@@ -1,0 +1,171 @@
+// Package rehearse runs a Go program on paper, sends it a stop signal, and
+// writes down what happens: one path, one schedule and a virtual clock, with
+// real values where they are known and guesses elsewhere. It names no rule.
+package rehearse
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
+)
+
+// Limits of one rehearsal. The largest real programs that were tried stay below a tenth of each.
+const (
+	MaxSteps      = 2_000_000
+	MaxGoroutines = 5000
+)
+
+// Limits of the search around it.
+const (
+	maxCommands = 48
+	maxVariants = 12
+	maxRetries  = 4
+)
+
+// A Request is how long the request in flight takes.
+type Request int
+
+// The requests.
+const (
+	// Brief ends before any real timer. It answers questions about order.
+	Brief Request = iota
+	// Slow ends just before the drain's deadline.
+	Slow
+	// Stuck never ends.
+	Stuck
+)
+
+// A Scenario is one question to put to a program. The zero value runs main with nothing given.
+type Scenario struct {
+	// Entry is the function to run in main's place, with unknown arguments.
+	Entry   *ir.Func
+	Request Request
+	// Reversed makes drains that overlap end in the opposite order.
+	Reversed bool
+	// Signals may be sent, the first that is subscribed to. With none, it is SIGTERM, or else SIGINT in its place.
+	Signals []course.Signal
+	// Launch gives arguments and variables.
+	Launch course.Launch
+	// DefaultsFirst keeps settings at their defaults, where otherwise guesses turn every server on.
+	DefaultsFirst bool
+
+	// choices say which way to go at forks; held are calls, loops and timers that must not end before the signal.
+	choices map[finding.Position]int
+	held    []finding.Position
+}
+
+// A fork is a place where several ways lead to a server.
+type fork struct {
+	pos  finding.Position
+	ways int
+	// command is true if the command line decides, so that each way is a program of its own.
+	command bool
+}
+
+// A Path is one way through a program, with its rehearsal.
+type Path struct {
+	Scenario Scenario
+	Timeline *Timeline
+	// Variant is true if it only differs from another path by a setting, such as TLS or a development mode.
+	Variant bool
+}
+
+// Run rehearses one scenario. It only fails if ctx is done.
+func Run(ctx context.Context, program *reach.Program, scenario Scenario) (*Timeline, error) {
+	m := newMachine(ctx, program, scenario)
+	defer m.halt()
+	m.run()
+	return m.Timeline, ctx.Err()
+}
+
+// Follow rehearses a scenario. If the program ends before the signal although
+// it had begun to serve, something that was taken to return must really block,
+// so the last such place is held and the rehearsal repeated.
+func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+	timeline, err := Run(ctx, program, scenario)
+	path := Path{Scenario: scenario, Timeline: timeline}
+	for range maxRetries {
+		if err != nil || !endedTooSoon(timeline) {
+			break
+		}
+		scenario.held = append(slices.Clip(scenario.held), timeline.holds[len(timeline.holds)-1])
+		timeline, err = Run(ctx, program, scenario)
+		if timeline.Outcome != EndedEarly && keeps(timeline, path.Timeline) {
+			return Path{Scenario: scenario, Timeline: timeline}, err
+		}
+	}
+	return path, err
+}
+
+func endedTooSoon(t *Timeline) bool {
+	if t.Outcome != EndedEarly || len(t.holds) == 0 {
+		return false
+	}
+	if slices.ContainsFunc(t.Subscriptions, (*Subscription).Stops) {
+		return true
+	}
+	return len(t.Consumers) > 0 || slices.ContainsFunc(t.Servers, func(s *Server) bool { return s.Started() && !s.StoppedEarly })
+}
+
+// keeps reports whether holding something has cut off none of the start-up.
+func keeps(held, before *Timeline) bool {
+	return len(held.Subscriptions) >= len(before.Subscriptions) && len(held.Servers) >= len(before.Servers)
+}
+
+// Explore follows a scenario, and then each other command and variant that it came across.
+func Explore(ctx context.Context, program *reach.Program, scenario Scenario) ([]Path, error) {
+	paths := []Path{{Scenario: scenario}}
+	commands, variants := 0, 0
+	seen := map[fork]bool{}
+	for i := 0; i < len(paths); i++ {
+		path, err := Follow(ctx, program, paths[i].Scenario)
+		if err != nil {
+			return nil, err
+		}
+		base := paths[i].Scenario
+		paths[i].Scenario, paths[i].Timeline = path.Scenario, path.Timeline
+		for _, f := range path.Timeline.forks {
+			if seen[f] {
+				continue
+			}
+			seen[f] = true
+			variant, count, limit := paths[i].Variant || !f.command, &commands, maxCommands
+			if variant {
+				count, limit = &variants, maxVariants
+			}
+			for way := 1; way < f.ways && *count < limit; way++ {
+				*count++
+				other := base
+				other.choices = map[finding.Position]int{f.pos: way}
+				maps.Copy(other.choices, base.choices)
+				paths = append(paths, Path{Scenario: other, Variant: variant})
+			}
+		}
+	}
+	return paths, nil
+}
+
+// fork returns which of several ways to take; the first is the best guess.
+func (m *machine) fork(pos finding.Position, ways int, command bool) int {
+	if ways > 1 {
+		m.forks = append(m.forks, fork{pos, ways, command})
+	}
+	return min(m.scenario.choices[pos], ways-1)
+}
+
+// holds reports whether what may block at pos does so in this scenario. If not, a retry may make it.
+func (g *goroutine) holds(pos finding.Position) bool {
+	if g.signalled {
+		return false
+	}
+	if slices.Contains(g.scenario.held, pos) {
+		return true
+	}
+	g.Timeline.holds = append(g.Timeline.holds, pos)
+	return false
+}
