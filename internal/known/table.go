@@ -188,23 +188,23 @@ func (t *Table) ServerType(typeName string) *Server { return t.servers[Unversion
 
 // libraries calls match for each library that name may be in, the closest first, until it returns true.
 func (t *Table) libraries(name string, match func(l *indexed, rest string) bool) bool {
+	in := func(key, rest string) bool {
+		return slices.ContainsFunc(t.byPackage[key], func(l *indexed) bool { return match(l, rest) })
+	}
 	// A package's last element may hold dots too, so try both "Func" and "Type.Method".
-	pkg := name
-	for range 2 {
-		dot := strings.LastIndexByte(pkg, '.')
-		if dot < 0 || strings.Contains(pkg[dot:], "/") {
-			break
+	var splits []int
+	for dot := strings.LastIndexByte(name, '.'); dot > strings.LastIndexByte(name, '/') && len(splits) < 2; dot = strings.LastIndexByte(name[:dot], '.') {
+		splits = append(splits, dot)
+	}
+	for _, dot := range splits {
+		if in(name[:dot], name[dot+1:]) || in(Unversioned(name[:dot]), name[dot+1:]) {
+			return true
 		}
-		pkg = pkg[:dot]
-		keys := []string{pkg, Unversioned(pkg)}
-		for dir := keys[1]; dir != "." && dir != "/"; dir = path.Dir(dir) {
-			keys = append(keys, dir+"/...")
-		}
-		for _, key := range keys {
-			for _, l := range t.byPackage[key] {
-				if match(l, name[dot+1:]) {
-					return true
-				}
+	}
+	for _, dot := range splits {
+		for dir := Unversioned(name[:dot]); dir != "." && dir != "/"; dir = path.Dir(dir) {
+			if in(dir+"/...", name[dot+1:]) {
+				return true
 			}
 		}
 	}
