@@ -8,6 +8,9 @@ package main
 import (
 	"os"
 
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/gracelint/gracelint/analyzers"
 	"github.com/gracelint/gracelint/internal/cli"
 )
 
@@ -15,5 +18,8 @@ import (
 var version string
 
 func main() {
+	if cli.IsVetCall(os.Args[1:]) {
+		unitchecker.Main(analyzers.Analyzers()...)
+	}
 	os.Exit(cli.Main(version))
 }

@@ -71,6 +71,7 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 	r.do("checking Go", func() error { r.checkGo(ctx); return nil })
 	reading.Wait()
 	r.do("linking containers, images and programs", func() error { return r.checkServices(ctx) })
+	r.recheckPrograms(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

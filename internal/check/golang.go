@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gracelint/gracelint/analyzers"
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/gofix"
@@ -29,6 +30,7 @@ type goCode struct {
 type target struct {
 	packages []goPackage
 	problems []load.Problem
+	codebase *analyzers.Codebase
 }
 
 // A goPackage is what is kept of a package once its syntax is gone.
@@ -37,11 +39,13 @@ type goPackage struct {
 	files                   []string
 	// commented are the files that may hold an ignore comment.
 	commented []string
+	lowered   *analyzers.Package
 }
 
 // A program is a main package and the Go rules' report on it.
 type program struct {
 	*link.Program
+	code   *analyzers.Program
 	report finding.Report
 }
 
@@ -53,6 +57,16 @@ func (r *run) checkGo(ctx context.Context) {
 		r.code.targets[i] = &target{}
 	}
 	inParallel(ctx, len(plan), func(i int) { r.load(ctx, loader, plan[i], r.code.targets[i]) })
+
+	var codebases []*analyzers.Codebase
+	for _, t := range r.code.targets {
+		if t.codebase != nil {
+			codebases = append(codebases, t.codebase)
+			r.code.programs = append(r.code.programs, r.programsOf(t)...)
+		}
+	}
+	inParallel(ctx, len(r.code.programs), func(i int) { r.checkProgram(ctx, r.code.programs[i], analyzers.Options{}) })
+	r.code.libraries = analyzers.CheckLibraries(ctx, codebases)
 }
 
 // isUnwanted reports whether a module is excluded as a whole, and nothing asks
@@ -94,6 +108,11 @@ func (r *run) load(ctx context.Context, loader *load.Loader, planned load.Target
 		}
 		t.problems = append(t.problems, problems...)
 		slices.SortFunc(t.packages, func(a, b goPackage) int { return cmp.Compare(a.importPath, b.importPath) })
+		lowered := make([]*analyzers.Package, len(t.packages))
+		for i, p := range t.packages {
+			lowered[i] = p.lowered
+		}
+		t.codebase = analyzers.NewCodebase(lowered, r.Config.Libraries)
 		return nil
 	})
 }
@@ -107,7 +126,28 @@ func keep(p *load.Package) goPackage {
 			kept.commented = append(kept.commented, name)
 		}
 	}
+	kept.lowered = analyzers.Lower(analyzers.Source{
+		Fset: p.Fset, Files: p.Files, Types: p.Types, Info: p.Info,
+		FileName: func(name string) string { return name },
+	})
 	return kept
+}
+
+func (r *run) programsOf(t *target) []*program {
+	modules := map[string]string{}
+	for _, p := range t.packages {
+		modules[p.dir] = p.module
+	}
+	var programs []*program
+	for _, code := range t.codebase.Programs() {
+		dir := path.Dir(code.Pos.File)
+		p := &link.Program{Dir: dir, ImportPath: code.ImportPath, Module: modules[dir], Pos: code.Pos, Code: code}
+		if p.Module != "" {
+			p.ModuleDir, _ = r.nearest(dir, "go.mod")
+		}
+		programs = append(programs, &program{Program: p, code: code})
+	}
+	return programs
 }
 
 // nearest returns dir or the nearest folder above it that has a file of that name.
@@ -120,6 +160,27 @@ func (r *run) nearest(dir, name string) (string, bool) {
 			return "", false
 		}
 	}
+}
+
+func (r *run) checkProgram(ctx context.Context, p *program, options analyzers.Options) {
+	err := r.attempt("checking "+p.String(), func() error {
+		result := p.code.Check(ctx, options)
+		p.report, p.Serves = result.Report, result.Serves
+		return nil
+	})
+	if err != nil {
+		p.report = finding.Report{Errors: []finding.Error{{Pos: p.Pos, Message: err.Error()}}}
+	}
+}
+
+// recheckPrograms judges again the programs that turn out to be stopped with another signal than SIGTERM.
+func (r *run) recheckPrograms(ctx context.Context) {
+	inParallel(ctx, len(r.code.programs), func(i int) {
+		p := r.code.programs[i]
+		if signals, ok := r.joined.StopSignals[p.Program]; ok {
+			r.checkProgram(ctx, p, analyzers.Options{StopSignals: signals})
+		}
+	})
 }
 
 // addGoFixes turns the findings' requests into edits.
