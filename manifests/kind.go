@@ -51,6 +51,12 @@ func Matters(name string) bool {
 	return name == "ConfigMap" || name == "Secret" || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
 }
 
+// LacksSelector reports whether an object is a workload that needs a selector, and has none.
+func LacksSelector(object *yamltree.Node) bool {
+	_, isWorkload := kindOf(object)
+	return isWorkload && groupOf(object) == "apps" && object.Get("spec", "selector") == nil
+}
+
 func kindOf(object *yamltree.Node) (kind, bool) {
 	name, group := object.Str("kind"), groupOf(object)
 	for _, k := range kinds {

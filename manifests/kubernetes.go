@@ -95,6 +95,7 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 		c := r.container(w, node)
 		c.Sidecar = i < len(inits) && node.Str("restartPolicy") == "Always"
 		c.RunOnce = runOnce || i < len(inits) && !c.Sidecar
+		c.Restarts = !c.RunOnce
 		w.Containers = append(w.Containers, c)
 		p.ports[c], written[node] = node.Get("ports").Elements(), c
 	}

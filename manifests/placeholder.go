@@ -11,8 +11,8 @@ var (
 	// placeholder matches what Go, Jinja and ERB templates, envsubst, CI systems and sed scripts fill in.
 	placeholder = regexp.MustCompile(`\$?\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|\$\{[^}\n]*\}|#\{[^}\n]*\}#?|\$[A-Z_][A-Z0-9_]*|` +
 		`__[A-Z][A-Z0-9_]*__|%%?[A-Z][A-Z0-9_]*%%?|@@?[A-Za-z][\w.]*@@?|<[A-Za-z][\w -]*>`)
-	// directive matches a line that decides which other lines a template keeps.
-	directive = regexp.MustCompile(`^[ \t]*(?:\{%|<%[^=]|%\{|\{\{[-~]?\s*(?:[#/]|(?:if|else|end|range|with|define)\b))`)
+	// directive matches a line that a template engine fills in, or that decides which others it keeps.
+	directive = regexp.MustCompile(`^[ \t]*(?:\{%|<%|%\{|\{\{)`)
 	// annotation matches a line of ytt, whose templates are valid YAML.
 	annotation = regexp.MustCompile(`(?:^|[:-] )[ \t]*#@(?: |overlay/|data/)`)
 	// blockScalar matches a line that the text of a | or > string follows.
@@ -30,14 +30,30 @@ func HasDirectives(file *yamltree.File) bool {
 	return ok
 }
 
-// templateDirective finds the first line that makes a whole file a template. What
-// is inside a block string is the business of the program that reads that string.
+// templateDirective finds the first line that makes a whole file a template.
 func templateDirective(file *yamltree.File) (yamltree.Place, bool) {
 	if !strings.Contains(file.Text, "{{") && !strings.Contains(file.Text, "%") && !strings.Contains(file.Text, "#@") {
 		return yamltree.Place{}, false
 	}
+	if offset := findLine(file.Text, "#", annotation); offset >= 0 {
+		return file.Place(offset), true
+	}
+	for _, doc := range file.Documents() {
+		// In a document that parses, the line is part of a long string.
+		if offset := findLine(doc.Text, "{%", directive); offset >= 0 {
+			if _, err := doc.Parse(yamltree.Kubectl); err != nil {
+				return file.Place(doc.Offset + offset), true
+			}
+		}
+	}
+	return yamltree.Place{}, false
+}
+
+// findLine returns the offset of the first line that has one of the hints and matches,
+// or -1. What is inside a block string is the business of the program that reads it.
+func findLine(text, hints string, pattern *regexp.Regexp) int {
 	offset, blockIndent := 0, -1
-	for line := range strings.Lines(file.Text) {
+	for line := range strings.Lines(text) {
 		start := offset
 		offset += len(line)
 		content := strings.TrimSpace(line)
@@ -45,16 +61,14 @@ func templateDirective(file *yamltree.File) (yamltree.Place, bool) {
 		if content == "" || blockIndent >= 0 && indent > blockIndent {
 			continue
 		}
-		blockIndent = -1
-		switch {
-		case strings.ContainsAny(content[:1], "{<%") && directive.MatchString(line),
-			strings.Contains(content, "#@") && annotation.MatchString(line):
-			return file.Place(start + indent), true
-		case strings.ContainsAny(content, "|>") && blockScalar.MatchString(content):
+		if strings.ContainsAny(content, hints) && pattern.MatchString(line) {
+			return start + indent
+		}
+		if blockIndent = -1; strings.ContainsAny(content, "|>") && blockScalar.MatchString(content) {
 			blockIndent = indent
 		}
 	}
-	return yamltree.Place{}, false
+	return -1
 }
 
 // IsTemplate reports whether text that does not parse is some tool's template, and

@@ -43,7 +43,7 @@ func (r *repository) project(files []string) *project {
 		parts: map[string]bool{}, including: map[string]bool{}, included: map[string]bool{}, envFiles: map[string]*yamltree.File{},
 	}
 	s := scope{dir: path.Dir(files[0]), variables: variables{}}
-	p.readEnvFile(path.Join(s.dir, ".env"), nil, s.variables)
+	p.readEnvFile(path.Join(s.dir, ".env"), s.variables)
 	if services, ok := p.load(files, s); ok {
 		p.addWorkloads(services, s)
 	}
@@ -175,10 +175,10 @@ func (p *project) include(entry *yamltree.Node, outer scope) *yamltree.Node {
 		s.dir = cmp.Or(resolve(outer.dir, p.interpolate(dir, outer.variables)), s.dir)
 	}
 	if entry.Get("env_file") == nil {
-		p.readEnvFile(path.Join(s.dir, ".env"), outer.variables, s.variables)
+		p.readEnvFile(path.Join(s.dir, ".env"), s.variables, outer.variables)
 	}
 	for _, n := range oneOrMany(entry.Get("env_file")) {
-		p.readEnvFile(resolve(outer.dir, p.interpolate(n, outer.variables)), outer.variables, s.variables)
+		p.readEnvFile(resolve(outer.dir, p.interpolate(n, outer.variables)), s.variables, outer.variables)
 	}
 	if !p.afford(valueCost*len(outer.variables), entry.At) {
 		return nil

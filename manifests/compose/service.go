@@ -16,7 +16,7 @@ import (
 // keptKeys are those of a service that bear on shutdown.
 var keptKeys = []string{
 	"image", "build", "command", "entrypoint", "working_dir", "environment", "env_file", "volumes",
-	"stop_grace_period", "stop_signal", "init", "depends_on",
+	"stop_grace_period", "stop_signal", "init", "depends_on", "restart",
 }
 
 // defaultContext is the key under which normalise notes the folder that a build with no context uses.
@@ -126,9 +126,15 @@ func (p *project) container(f yamltree.Field, s scope) *manifests.Container {
 		WorkingDir: service.Str("working_dir"), Env: words(service.Get("environment")),
 		StopSignal: manifests.NewWord(service.Get("stop_signal")), Init: service.Get("init").IsTrue(),
 	}
-	fromFiles := variables{}
+	if restart := service.Get("restart"); restart.IsScalar() {
+		c.Restarts = !restart.Unknown && restart.Text != "no" && restart.Text != "false"
+	}
+	own, fromFiles := variables{}, variables{}
+	for _, f := range service.Get("environment").Entries() {
+		own[f.Key] = f.Value
+	}
 	for _, file := range service.Get("env_file").Elements() {
-		if !p.readEnvFile(file.Text, s.variables, fromFiles) {
+		if !p.readEnvFile(file.Text, fromFiles, s.variables, own) {
 			c.EnvIncomplete = true
 		}
 	}

@@ -90,7 +90,7 @@ const maxQuotedLines = 200
 
 // readEnvFile adds the variables of an env file to into, and reports whether it
 // read them all. Their values may mention those of outer, and earlier ones.
-func (p *project) readEnvFile(name string, outer, into variables) bool {
+func (p *project) readEnvFile(name string, into variables, outer ...variables) bool {
 	file, tried := p.envFiles[name]
 	if !tried && name != "" {
 		file, _ = yamltree.ReadFile(p.repo.fsys, name) // Env files are often not committed.
@@ -104,7 +104,7 @@ func (p *project) readEnvFile(name string, outer, into variables) bool {
 	for line := range strings.Lines(file.Text) {
 		end, lines = end+len(line), lines+1
 		at := file.Place(start).ReadOnly()
-		l := &lookup{text: file.Text[start:end], sets: []variables{outer, into}}
+		l := &lookup{text: file.Text[start:end], sets: append(outer[:len(outer):len(outer)], into)}
 		if lines > maxQuotedLines || !p.afford(valueCost+len(l.text), at) || !p.within(l, at) {
 			return false
 		}

@@ -100,7 +100,8 @@ func standIn(fn reflect.Type) any {
 	}).Interface()
 }
 
-func (m *meter) metered(name string, fn reflect.Value) any {
+// wrap returns a function of fn's type that runs around, which is to call fn.
+func wrap(fn reflect.Value, around func(args arguments, call func() []reflect.Value) []reflect.Value) any {
 	call, variadic := fn.Call, fn.Type().IsVariadic()
 	if variadic {
 		call = fn.CallSlice
@@ -116,6 +117,12 @@ func (m *meter) metered(name string, fn reflect.Value) any {
 				args = append(args, arg.Index(j).Interface())
 			}
 		}
+		return around(args, func() []reflect.Value { return call(in) })
+	}).Interface()
+}
+
+func (m *meter) metered(name string, fn reflect.Value) any {
+	return wrap(fn, func(args arguments, call func() []reflect.Value) []reflect.Value {
 		weight := 0
 		for i, arg := range args {
 			switch {
@@ -127,12 +134,12 @@ func (m *meter) metered(name string, fn reflect.Value) any {
 			}
 		}
 		m.spendEstimate(growth(name, args, float64(weight)))
-		out := call(in)
+		out := call()
 		if out[0].Kind() == reflect.String {
 			m.spendBytes(out[0].Len())
 		}
 		return out
-	}).Interface()
+	})
 }
 
 // arguments are those of one call, with the variadic ones spread out.

@@ -119,7 +119,7 @@ func (r *Repository) variants(dir string, configured [][]string) []variant {
 // Read renders the chart in dir for each of its variants. Each of configured is a
 // further one: values files, by their paths in the repository, that are given together.
 func (r *Repository) Read(ctx context.Context, dir string, configured [][]string) manifests.Reading {
-	l := &chartLoader{repo: r, program: &program{callers: map[string]*site{}}}
+	l := &chartLoader{repo: r, program: &program{callers: map[string]*site{}}, graceTemplates: map[string]bool{}}
 	at := finding.Position{File: path.Join(dir, chartFile)}
 	root := l.folder(dir)
 	if root.files[chartFile] == nil {

@@ -40,8 +40,10 @@ type site struct {
 	// sealed is true if no more reads are noted.
 	sealed  bool
 	isRange bool
-	effect  effect
-	cost    int
+	// parses is true if the action turns text back into a mapping.
+	parses bool
+	effect effect
+	cost   int
 }
 
 type read struct {
@@ -336,6 +338,7 @@ func (w *writer) call(s *site, name string) {
 	case !passing[name]:
 		s.effect = max(s.effect, changes)
 	}
+	s.parses = s.parses || name == "fromYaml"
 	if w.file != nil && w.callers[name] == nil {
 		w.callers[name] = s
 	}

@@ -56,8 +56,8 @@ type chartLoader struct {
 	loaded  int
 	// missing lists the dependencies that are not in the repository.
 	missing []*yamltree.Node
-	// mentionsGrace is true if a template or values file has a way to set the grace period.
-	mentionsGrace bool
+	// graceTemplates holds the templates that mention the grace period; "" stands for any helper.
+	graceTemplates map[string]bool
 }
 
 // folder returns the files below dir that its .helmignore leaves in.
@@ -121,7 +121,6 @@ func (l *chartLoader) text(f folder, name string) (*yamltree.File, error) {
 	} else {
 		l.reading.Files = append(l.reading.Files, file.Name)
 	}
-	l.mentionsGrace = l.mentionsGrace || strings.Contains(file.Text, manifests.Kubernetes.GraceField())
 	return file, nil
 }
 
@@ -198,6 +197,10 @@ func (l *chartLoader) loadTemplates(f folder, b *bundle) error {
 		if err != nil {
 			l.reading.Report.Add(syntaxError(file, err).Report())
 			continue
+		}
+		if strings.Contains(file.Text, manifests.Kubernetes.GraceField()) {
+			l.graceTemplates[file.Name] = true
+			l.graceTemplates[""] = l.graceTemplates[""] || strings.HasPrefix(path.Base(name), "_")
 		}
 		readsFiles = readsFiles || strings.Contains(file.Text, "Files")
 		b.files = append(b.files, &archive.BufferedFile{Name: name, Data: []byte(code)})

@@ -65,7 +65,8 @@ type locator struct {
 type usage struct {
 	effects map[*yamltree.Node]effect
 	// keys holds the one key that a value is printed under.
-	keys map[*yamltree.Node]string
+	keys   map[*yamltree.Node]string
+	parsed map[*run]*yamltree.Node
 }
 
 func newLocator(text string, pieces []piece, u *usage) *locator {
@@ -125,11 +126,38 @@ func (l *locator) place(p yamltree.Place) yamltree.Place {
 	return from.file.Place(from.offset + int(offsets[min(l.inkAt(p.Offset)-s.start, len(offsets)-1)]))
 }
 
+// sourcesAt returns the mappings and lists that the action which prints p could have copied.
 func (l *locator) sourcesAt(p yamltree.Place) []source {
-	if r := l.spanAt(p).piece.run; r != nil {
-		return r.sources()
+	r := l.spanAt(p).piece.run
+	if r == nil {
+		return nil
 	}
-	return nil
+	found := r.sources()
+	for i, s := range found {
+		if s.parsed != nil {
+			found[i].node = l.usage.parse(s.parsed)
+		}
+	}
+	return slices.DeleteFunc(found, func(s source) bool { return s.node == nil })
+}
+
+// parse locates the output of a template that a run has read back with fromYaml.
+func (u *usage) parse(r *run) *yamltree.Node {
+	if tree, done := u.parsed[r]; done {
+		return tree
+	}
+	u.parsed[r] = nil
+	text := printed(r.included)
+	file, err := yamltree.NewFile("", []byte(text))
+	if err != nil || r.included[0].site.file == nil {
+		return nil
+	}
+	if docs, err := file.Parse(yamltree.Kubectl); err == nil && len(docs) == 1 {
+		l := newLocator(text, r.included, u)
+		l.survey(docs[0], "")
+		u.parsed[r] = l.locate(docs[0], docs[0].At)
+	}
+	return u.parsed[r]
 }
 
 // scalarSources returns the values that reach the actions which print a scalar.

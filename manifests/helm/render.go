@@ -54,7 +54,7 @@ func (r *renderer) render(ctx context.Context, v variant) manifests.Reading {
 	reading.Workloads, report = manifests.Workloads(objects, v.Variant)
 	reading.Report.Add(report)
 	for _, w := range reading.Workloads {
-		if r.loader.mentionsGrace {
+		if r.loader.graceTemplates[w.Spec.At.File] || r.loader.graceTemplates[""] {
 			// A period that is added to the template could meet one that the chart sets.
 			w.Spec.At = w.Spec.At.ReadOnly()
 		}
@@ -150,7 +150,7 @@ func (t *tracer) position() finding.Position {
 
 var (
 	// wrapping is what Helm and text/template put before an error's cause.
-	wrapping = regexp.MustCompile(`(?s)^(?:(?:execution|parse) error at \([^)]*\): |.*>:\s+|error calling \w+: |template: )+`)
+	wrapping = regexp.MustCompile(`(?s)^(?:(?:execution|parse) error at \([^)]*\): |.*>:\s+|error calling \w+:\s+|template:\s+)+`)
 	// quotedValue is the rest of a message that would show a value, which may be secret.
 	quotedValue = regexp.MustCompile(`(?s)(can't iterate over|non-comparable types?|cannot parse template|unable to cast|tpl function execution).*`)
 )
@@ -174,7 +174,7 @@ func (t *tracer) objects() ([]*yamltree.Node, finding.Report) {
 	}
 	var all []rendered
 	var report finding.Report
-	u := &usage{effects: t.effects, keys: map[*yamltree.Node]string{}}
+	u := &usage{effects: t.effects, keys: map[*yamltree.Node]string{}, parsed: map[*run]*yamltree.Node{}}
 	for _, out := range slices.Backward(t.outputs) {
 		text := printed(out.pieces)
 		if !manifests.MayHoldObjects(text) {

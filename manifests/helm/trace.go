@@ -82,7 +82,30 @@ func (t *tracer) funcs() template.FuncMap {
 	funcs["_begin"], funcs["_end"], funcs["_text"], funcs["_lap"] = t.begin, t.end, t.text, t.lap
 	funcs["_enter"], funcs["_leave"], funcs["_print"], funcs["_called"] = t.enter, t.leave, t.print, t.called
 	funcs["_weigh"], funcs["_source"], funcs["_tpl"] = t.weighArgument, t.checkSource, t.tpl
+	for _, name := range []string{"deepCopy", "mustDeepCopy", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
+		funcs[name] = t.keepOrigins(reflect.ValueOf(funcs[name]), strings.Contains(name, "Overwrite"))
+	}
 	return funcs
+}
+
+// keepOrigins wraps a function that copies or merges mappings, so that its result knows where they are written.
+func (t *tracer) keepOrigins(fn reflect.Value, lastWins bool) any {
+	return wrap(fn, func(args arguments, call func() []reflect.Value) []reflect.Value {
+		var origin *yamltree.Node
+		for _, arg := range args {
+			table, _ := asTable(arg) // Any other value has no origin.
+			if written := t.origins[address(table)]; lastWins {
+				origin = yamltree.Merge(origin, written, nil)
+			} else {
+				origin = yamltree.Merge(written, origin, nil)
+			}
+		}
+		out := call()
+		if origin != nil {
+			t.index(out[0].Interface(), origin)
+		}
+		return out
+	})
 }
 
 func (t *tracer) top() *frame { return t.stack[len(t.stack)-1] }
@@ -219,7 +242,9 @@ func (t *tracer) index(value any, origin *yamltree.Node) {
 // leave ends an action that prints nothing, and passes its value on.
 func (t *tracer) leave(id int, value reflect.Value) reflect.Value {
 	s, f := t.sites[id], t.top()
-	f.running.included = nil
+	if !s.parses {
+		f.running.included = nil
+	}
 	if f.dots == nil {
 		f.dots, f.variables = map[*site]*run{}, map[string]*run{}
 	}
@@ -294,13 +319,17 @@ func (t *tracer) mark(r *run) {
 	found := r.sources()
 	t.spend(len(found) / 16)
 	for _, s := range found {
-		t.effects[s.node] = max(t.effects[s.node], r.site.effect)
+		if s.node != nil {
+			t.effects[s.node] = max(t.effects[s.node], r.site.effect)
+		}
 	}
 }
 
 // A source is a value that a run's output may come from.
 type source struct {
 	node *yamltree.Node
+	// parsed is set in place of node for a run that parses the output of a template.
+	parsed *run
 	// intact is true if no action on the way could have changed it.
 	intact bool
 }
@@ -319,16 +348,19 @@ func (r *run) sources() []source {
 	for i := 0; i < len(queue) && i < maxTraced && len(found) < maxTraced; i++ {
 		from := queue[i].run
 		intact := queue[i].intact && from.site.effect == passes
+		if from.site.parses && len(from.included) > 0 {
+			found = append(found, source{parsed: from})
+		}
 		for _, node := range from.values {
 			if !from.site.isRange {
-				found = append(found, source{node, intact})
+				found = append(found, source{node: node, intact: intact})
 				continue
 			}
 			for _, item := range node.Items[:min(len(node.Items), maxTraced)] {
-				found = append(found, source{item, intact})
+				found = append(found, source{node: item, intact: intact})
 			}
 			for _, f := range node.Fields[:min(len(node.Fields), maxTraced)] {
-				found = append(found, source{f.Value, intact})
+				found = append(found, source{node: f.Value, intact: intact})
 			}
 		}
 		for _, input := range from.inputs {

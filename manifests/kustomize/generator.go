@@ -24,7 +24,7 @@ func (l *layer) addGenerator(kind string, entry *yamltree.Node) {
 	index := map[string]int{}
 	set := func(key, value string, at yamltree.Place) {
 		n := yamltree.Text(value, at.ReadOnly())
-		if kind == "Secret" || len(value) > manifests.MaxValueSize {
+		if kind == "Secret" || len(value) > manifests.MaxValueSize || control.MatchString(value) {
 			n.Text, n.Unknown = secretValue, true
 		}
 		if _, ok := index[key]; !ok {

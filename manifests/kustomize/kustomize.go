@@ -67,41 +67,39 @@ func Find(ctx context.Context, fsys fs.FS, files []string) *Repository {
 // Owns reports whether a file is a kustomization, or is named by one.
 func (r *Repository) Owns(name string) bool { return r.documents[name] != nil }
 
+// IsNear reports whether a file is beside a kustomization, or one folder below it.
+func (r *Repository) IsNear(name string) bool {
+	return r.layers[path.Dir(name)] != nil || r.layers[path.Dir(path.Dir(name))] != nil
+}
+
 // Overlays returns, in order, the folders of the kustomizations that nothing builds on.
 func (r *Repository) Overlays() []string {
-	var all []*layer
-	builtOn := map[*layer]bool{}
+	var finished []*layer
+	seen := map[*layer]bool{nil: true}
+	var visit func(*layer)
+	visit = func(l *layer) {
+		if !seen[l] {
+			seen[l] = true
+			for _, base := range l.uses {
+				visit(base)
+			}
+			finished = append(finished, l)
+		}
+	}
 	for _, dir := range slices.Sorted(maps.Keys(r.layers)) {
-		if l := r.layers[dir]; l != nil {
-			all = append(all, l)
-			for _, base := range l.uses {
-				builtOn[base] = true
-			}
-		}
+		visit(r.layers[dir])
 	}
+	// A layer finishes after its bases. Going backwards also picks one of each
+	// group that only build on one another, so that the cycle is reported.
+	seen = map[*layer]bool{}
 	var dirs []string
-	reached := map[*layer]bool{}
-	var reach func(*layer)
-	reach = func(l *layer) {
-		if !reached[l] {
-			reached[l] = true
-			for _, base := range l.uses {
-				reach(base)
-			}
+	for _, l := range slices.Backward(slices.Clone(finished)) {
+		if !seen[l] && !l.isComponent() {
+			dirs = append(dirs, l.dir)
 		}
+		visit(l)
 	}
-	// The second round finds kustomizations that only build on one another, so that it is said.
-	for _, cyclic := range []bool{false, true} {
-		for _, l := range all {
-			if reached[l] || builtOn[l] && !cyclic {
-				continue
-			}
-			reach(l)
-			if !l.isComponent() {
-				dirs = append(dirs, l.dir)
-			}
-		}
-	}
+	slices.Sort(dirs)
 	return dirs
 }
 

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -55,7 +56,7 @@ func (s *stage) build(ctx context.Context, root *layer) ([]object, error) {
 	}
 	var objects []object
 	for _, data := range built {
-		file, err := yamltree.NewFile(root.at.File, data)
+		file, err := yamltree.NewFile(root.at.File, escapeControls(data))
 		if err != nil {
 			return nil, err
 		}
@@ -68,6 +69,13 @@ func (s *stage) build(ctx context.Context, root *layer) ([]object, error) {
 		}
 	}
 	return objects, nil
+}
+
+// control matches the characters that JSON may hold as they are, and YAML may not.
+var control = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+func escapeControls(data []byte) []byte {
+	return control.ReplaceAllFunc(data, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(c)[0]) })
 }
 
 func (s *stage) check(err error) { s.err = errors.Join(s.err, err) }
@@ -159,7 +167,7 @@ func (s *stage) layer(l *layer) string {
 	}
 	data, err := json.Marshal(k)
 	s.check(err)
-	s.check(s.fsys.WriteFile("/"+dir+"/kustomization.yaml", data))
+	s.check(s.fsys.WriteFile("/"+dir+"/kustomization.yaml", escapeControls(data)))
 	return dir
 }
 

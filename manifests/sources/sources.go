@@ -90,18 +90,6 @@ func readStream(stream io.Reader) manifests.Reading {
 	return manifests.Reading{Report: report, Workloads: workloads}
 }
 
-// notShipped are the folders whose manifests are fixtures or other people's.
-var notShipped = []string{"testdata", "vendor", "node_modules", ".devcontainer", ".git"}
-
-func ships(name string) bool {
-	for dir := range strings.SplitSeq(path.Dir(name), "/") {
-		if slices.Contains(notShipped, dir) {
-			return false
-		}
-	}
-	return true
-}
-
 // A job reads one source. A crash in it is an error in its file, and hides no other source.
 type job struct {
 	file string
@@ -135,7 +123,7 @@ func runJobs(ctx context.Context, jobs []job) manifests.Reading {
 
 func readRepository(ctx context.Context, in Input) manifests.Reading {
 	defer silenceLibraries()()
-	files := slices.DeleteFunc(slices.Sorted(slices.Values(in.Files)), func(name string) bool { return !ships(name) })
+	files := slices.Sorted(slices.Values(in.Files))
 	charts := helm.Find(in.FS, files)
 	files = slices.DeleteFunc(slices.Clone(files), charts.Owns)
 	overlays := kustomize.Find(ctx, in.FS, files)
@@ -172,6 +160,10 @@ func readRepository(ctx context.Context, in Input) manifests.Reading {
 	var objects []*yamltree.Node
 	var composeFiles []string
 	for _, f := range loose {
+		if overlays.IsNear(f.name) {
+			// A patch that its kustomization does not list, for now, is still no workload.
+			f.objects = slices.DeleteFunc(f.objects, manifests.LacksSelector)
+		}
 		objects = append(objects, f.objects...)
 		if f.mayBeCompose {
 			composeFiles = append(composeFiles, f.name)

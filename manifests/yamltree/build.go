@@ -29,7 +29,7 @@ type anchored struct {
 }
 
 func (b *builder) place(y *yaml.Node) Place {
-	return b.doc.file.Place(b.doc.offset + b.cursor.offset(y.Line, y.Column))
+	return b.doc.file.Place(b.doc.Offset + b.cursor.offset(y.Line, y.Column))
 }
 
 func (b *builder) spend(values, depth int) error {

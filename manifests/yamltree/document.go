@@ -26,9 +26,10 @@ const (
 
 // A Document is one part of a file, not yet parsed.
 type Document struct {
-	Text   string
+	Text string
+	// Offset is where Text starts in the file.
+	Offset int
 	file   *File
-	offset int
 	// spent counts the values of all the file's documents.
 	spent *int
 }
@@ -54,7 +55,7 @@ func (f *File) Documents() []Document {
 			end = starts[i+1]
 		}
 		if text := f.Text[start:end]; !isBlank(text) {
-			docs = append(docs, Document{Text: text, file: f, offset: start, spent: spent})
+			docs = append(docs, Document{Text: text, file: f, Offset: start, spent: spent})
 		}
 	}
 	return docs
@@ -90,7 +91,7 @@ func isBlank(text string) bool {
 
 // Start returns the place of the document's first line with content.
 func (d Document) Start() Place {
-	offset := d.offset
+	offset := d.Offset
 	for line := range strings.Lines(d.Text) {
 		if !isBlank(line) {
 			break
@@ -115,8 +116,30 @@ func (f *File) Parse(dialect Dialect) ([]*Node, error) {
 	return nodes, nil
 }
 
-// surrogate is half of a pair of escapes, which JSON has and YAML refuses.
-var surrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+var (
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	jsonEscape = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}|\\.`)
+)
+
+// jsonAsYAML rewrites the escapes that JSON has and the YAML parser refuses: a
+// slash, and half of a surrogate pair. Every value stays in its column.
+func jsonAsYAML(text string) string {
+	if !strings.HasPrefix(text, "{") || !strings.Contains(text, `\/`) && !strings.Contains(strings.ToLower(text), `\ud`) {
+		return text
+	}
+	return jsonString.ReplaceAllStringFunc(text, func(literal string) string {
+		plain := jsonEscape.ReplaceAllStringFunc(literal, func(escape string) string {
+			switch {
+			case escape == `\/`:
+				return "/"
+			case len(escape) == len(`\ufffd`):
+				return `\ufffd`
+			}
+			return escape
+		})
+		return plain + strings.Repeat(" ", len(literal)-len(plain))
+	})
+}
 
 // Parse parses the document. Its error is an *Error.
 func (d Document) Parse(dialect Dialect) (*Node, error) {
@@ -131,12 +154,8 @@ func (d Document) Parse(dialect Dialect) (*Node, error) {
 	if strings.Count(d.Text, ",")+strings.Count(d.Text, "\n")+strings.Count(d.Text, "- ")+strings.Count(d.Text, "[") > MaxValues {
 		return nil, d.pastLimit("the document has more values than the limit of %d", MaxValues)
 	}
-	text := d.Text
-	if strings.HasPrefix(text, "{") {
-		text = surrogate.ReplaceAllLiteralString(text, `\ufffd`)
-	}
 	var root yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+	if err := yaml.Unmarshal([]byte(jsonAsYAML(d.Text)), &root); err != nil {
 		return nil, d.syntaxError(err)
 	}
 	if len(root.Content) == 0 {
@@ -152,7 +171,11 @@ func (d Document) pastLimit(format string, limit int) *Error {
 	return &Error{Pos: d.Start().Position, Message: fmt.Sprintf(format, limit), Limit: true}
 }
 
-var errorLine = regexp.MustCompile(`^line (\d+): `)
+var (
+	errorLine = regexp.MustCompile(`^line (\d+): `)
+	// parserError matches the errors whose lines the library counts from 0, unlike its scanner's.
+	parserError = regexp.MustCompile(`^did not find expected (?:key|node content|<document start>|'-' indicator|',' or)`)
+)
 
 func (d Document) syntaxError(err error) *Error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
@@ -163,8 +186,11 @@ func (d Document) syntaxError(err error) *Error {
 	if m := errorLine.FindStringSubmatch(message); m != nil {
 		line, _ := strconv.Atoi(m[1]) // Only digits match.
 		message = message[len(m[0]):]
+		if parserError.MatchString(message) {
+			line++
+		}
 		cursor := newCursor(d.Text)
-		at = d.file.Place(d.offset + cursor.offset(line, 1))
+		at = d.file.Place(d.Offset + cursor.offset(line, 1))
 		if rest := d.file.Text[at.Offset:]; strings.HasPrefix(strings.TrimLeft(rest, " "), "\t") {
 			message = "a tab is used for indentation"
 		}
