@@ -162,19 +162,18 @@ func (l *Linker) skipUnlinked(workloads []*manifests.Workload) {
 	if len(open) == 0 {
 		return
 	}
+	var choice string
+	if len(open) > 1 {
+		choice = fmt.Sprintf(", with the right one of the %d unlinked images", len(open))
+	}
 	for _, p := range l.programs.servingBelow["."] {
 		if linked[p] {
 			continue
 		}
-		remedy := fmt.Sprintf("if it is deployed, add to .gracelint.yml: links: [{%s, program: %s}]", open[0], yamlScalar(p.String()))
-		if len(open) > 1 {
-			remedy = fmt.Sprintf("if it is deployed, add its image (one of %d that link to no program) to .gracelint.yml: links: [{%s, program: %s}]",
-				len(open), open[0], yamlScalar(p.String()))
-		}
 		l.report.Skipped = append(l.report.Skipped, finding.Skip{
 			Pos:    p.Pos,
 			Reason: p.label() + " links to no container, so its shutdown is held against no grace period",
-			Remedy: remedy,
+			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, open[0], yamlScalar(p.String())),
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"io/fs"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/gracelint/gracelint/dockerfile"
@@ -42,6 +43,21 @@ type Link struct {
 
 	// open is true if nothing is known of what runs, so that it may be any program.
 	open bool
+	// candidates are the builds that the image is one of, where Image cannot say which.
+	candidates []*build
+}
+
+// Hook follows a command that is run inside the container.
+func (k *Link) Hook(command []manifests.Word) dockerfile.Hook {
+	argv := toWords(command)
+	if len(k.candidates) > 0 {
+		first := k.candidates[0].image.Hook(argv, k.Override)
+		differs := func(b *build) bool { return !reflect.DeepEqual(b.image.Hook(argv, k.Override), first) }
+		if !slices.ContainsFunc(k.candidates[1:], differs) {
+			return first
+		}
+	}
+	return k.Image.Hook(argv, k.Override)
 }
 
 func (k *Link) because(basis Basis, evidence ...finding.Related) {
@@ -168,7 +184,10 @@ func (l *Linker) link(w *manifests.Workload, c *manifests.Container) *Link {
 		k = l.start(src.builds[0].image, override)
 	}
 	k.Basis, k.Evidence = max(k.Basis, src.basis), slices.Concat(src.evidence, k.Evidence)
-	k.open = k.open && !l.foreign(parseReference(c.Image.Text))
+	// A Dockerfile with no command of its own only configures the server of its base image.
+	if l.foreign(parseReference(c.Image.Text)) || !k.Launch.At.IsValid() && l.foreign(parseReference(k.Image.Base)) {
+		k.open = false
+	}
 	return k
 }
 
@@ -193,11 +212,11 @@ func wordsOf(command *manifests.Command) []dockerfile.Word {
 	if command == nil {
 		return nil
 	}
-	return Words(command.Words)
+	return toWords(command.Words)
 }
 
-// Words turns a manifest's words into an image's. The result is never nil.
-func Words(words []manifests.Word) []dockerfile.Word {
+// toWords never returns nil, which would leave the image's own command in place.
+func toWords(words []manifests.Word) []dockerfile.Word {
 	out := make([]dockerfile.Word, len(words))
 	for i, word := range words {
 		out[i] = dockerfile.Word(word)

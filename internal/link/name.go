@@ -104,7 +104,12 @@ func (l *Linker) namedSource(ref reference) *source {
 	}
 	for _, key := range l.spellings(ref) {
 		if builds := l.images.byName[key]; len(builds) > 0 {
-			return namedBuilds(builds, "")
+			src := namedBuilds(builds, "")
+			// The Dockerfile may not show what it starts.
+			if len(src.builds) == 1 && src.builds[0].asBuilt.open {
+				src.program = only(slices.Concat(l.programs.byName[key], l.programs.byAlias[key]))
+			}
+			return src
 		}
 		// The module comes before a main folder, which may be the product's command-line client.
 		if src, module := l.moduleSource(l.programs.byModuleName[key], ref.tag); src != nil {

@@ -152,7 +152,7 @@ func (l *Linker) findBinary(k *Link, name, below string) bool {
 
 // startElsewhere links a container whose image no single Dockerfile is known to build.
 func (l *Linker) startElsewhere(src *source, image string, override dockerfile.Override) *Link {
-	k := &Link{Image: dockerfile.External(l.fsys, cmp.Or(src.base, image)), Override: override, Program: src.program}
+	k := &Link{Image: dockerfile.External(l.fsys, cmp.Or(src.base, image)), Override: override, Program: src.program, candidates: src.builds}
 	if src.program != nil && override.Entrypoint == nil && (src.base != "" || !l.startsWithCommand(override.Cmd, src.program)) {
 		// The image's entrypoint is the program, and the container gives it arguments at most.
 		override.Entrypoint = []dockerfile.Word{{Text: "/" + anonymous}}

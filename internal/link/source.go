@@ -34,10 +34,10 @@ func (l *Linker) sourceOf(c *manifests.Container) *source {
 		}
 		return l.withDeclaredProgram(src)
 	}
-	key := c.Image.Text + "\n" + c.Image.Text
+	key := c.Image.Text + "\n" + c.DeclaredImage
 	src := l.sources[key]
 	if src == nil {
-		src = l.imageSource(c.Image.Text, c.Image.Text)
+		src = l.imageSource(c.Image.Text, c.DeclaredImage)
 		l.sources[key] = src
 	}
 	// Evidence that is about the image's name has no place but the container's.

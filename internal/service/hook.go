@@ -10,7 +10,6 @@ import (
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
 	"github.com/gracelint/gracelint/internal/course"
-	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/manifests"
 )
 
@@ -42,7 +41,7 @@ func (s *Service) readHook() {
 	case written.Kind == manifests.HookHTTPGet:
 		wait("preStop httpGet", written.Pos, 0, course.Unknown)
 	case written.Kind == manifests.HookExec:
-		exec := s.Image.Hook(link.Words(written.Command), s.Override)
+		exec := s.Hook(written.Command)
 		if exec.Missing != "" {
 			s.hook.fails, s.hook.missing, s.hook.meant = true, exec.Missing, plainSleep(written.Command)
 			return

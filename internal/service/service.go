@@ -65,14 +65,10 @@ func (s *Service) Grace() (budget.Grace, bool) {
 	if w == nil || w.Grace.State == manifests.GraceUnknown {
 		return budget.Grace{}, false
 	}
-	grace := budget.Grace{
-		Period: w.Grace.Period, Margin: s.Margin, Victim: "the pod " + w.DeclaredName, Field: w.Platform.GraceField(),
+	return budget.Grace{
+		Period: w.Grace.Period, Margin: s.Margin, Victim: s.noun(), Field: w.Platform.GraceField(),
 		Unitless: w.Platform != manifests.Compose, Default: w.Grace.State == manifests.GraceDefault,
-	}
-	if w.Platform == manifests.Compose {
-		grace.Victim = "the service " + w.DeclaredName
-	}
-	return grace, true
+	}, true
 }
 
 // Measured reports whether anything is known of the budget.
@@ -93,6 +89,9 @@ func (s *Service) subject() string {
 
 // noun names the container in a message.
 func (s *Service) noun() string {
+	if s.Workload.Platform == manifests.Compose {
+		return "service " + s.Workload.DeclaredName
+	}
 	if s.Container.Name == s.Workload.DeclaredName {
 		return "container " + s.Container.Name
 	}

@@ -30,7 +30,7 @@ func (s *Service) noDrainDelay() *finding.Finding {
 	}
 	// Where the analysis lost track, it may have missed a wait, unless it saw the listener close.
 	unsure := len(s.Course.Lost) > 0 && !s.Course.ListenerClosedAt.IsValid()
-	if !s.Course.Handled || !s.listens() || s.Course.Delays || unsure {
+	if !s.Course.Handled || !s.Course.Listens || s.Course.Delays || unsure {
 		return nil
 	}
 	f.Severity = finding.SeverityWarning
@@ -56,5 +56,3 @@ func (s *Service) readinessNotFlipped() *finding.Finding {
 		Related: []finding.Related{{Pos: probe.Pos, Message: "the readiness probe asks for " + probe.Path}, s.programRelated()},
 	}
 }
-
-func (s *Service) listens() bool { return s.Course.Serves || s.Course.ListenerClosedAt.IsValid() }
