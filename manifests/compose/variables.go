@@ -2,6 +2,7 @@ package compose
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
@@ -104,7 +105,7 @@ func (p *project) readEnvFile(name string, into variables, outer ...variables) b
 	for line := range strings.Lines(file.Text) {
 		end, lines = end+len(line), lines+1
 		at := file.Place(start).ReadOnly()
-		l := &lookup{text: file.Text[start:end], sets: append(outer[:len(outer):len(outer)], into)}
+		l := &lookup{text: file.Text[start:end], sets: append(slices.Clip(outer), into)}
 		if lines > maxQuotedLines || !p.afford(valueCost+len(l.text), at) || !p.within(l, at) {
 			return false
 		}

@@ -92,8 +92,8 @@ func standIn(fn reflect.Type) any {
 		if first := results[0]; first.Kind() == reflect.String {
 			first.SetString(word)
 		} else {
-			for i := range first.NumField() {
-				first.Field(i).SetString(word)
+			for _, field := range first.Fields() {
+				field.SetString(word)
 			}
 		}
 		return results

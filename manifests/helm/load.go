@@ -70,21 +70,22 @@ func (l *chartLoader) folder(dir string) folder {
 		}
 	}
 	rules.AddDefaults()
+	dirs := map[string]bool{".": false}
+	var ignored func(name string) bool
+	ignored = func(name string) bool {
+		parent := path.Dir(name)
+		if _, ok := dirs[parent]; !ok {
+			dirs[parent] = ignored(parent)
+		}
+		info, err := fs.Stat(l.repo.fsys, path.Join(dir, name))
+		return dirs[parent] || err == nil && rules.Ignore(name, info)
+	}
 	for _, name := range l.repo.below(dir) {
-		if !l.ignored(rules, dir, name) {
+		if !ignored(name) {
 			f.files[name] = func() ([]byte, error) { return fs.ReadFile(l.repo.fsys, path.Join(dir, name)) }
 		}
 	}
 	return f
-}
-
-func (l *chartLoader) ignored(rules *ignore.Rules, dir, name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if info, err := fs.Stat(l.repo.fsys, path.Join(dir, name)); err == nil && rules.Ignore(name, info) {
-			return true
-		}
-	}
-	return false
 }
 
 // read reads a file of the chart, within MaxChartSize.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -70,7 +71,7 @@ type output struct {
 
 func newTracer(ctx context.Context, p *program, failed map[*site]bool) *tracer {
 	own := *p
-	own.sites = p.sites[:len(p.sites):len(p.sites)]
+	own.sites = slices.Clip(p.sites)
 	return &tracer{
 		program: &own, meter: meter{ctx: ctx, deadline: time.Now().Add(MaxRenderTime)}, failed: failed,
 		origins: map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},

@@ -35,6 +35,8 @@ const (
 	MaxDepth = 30
 	// MaxObjects is how many workloads, Services, ConfigMaps and Secrets it may have.
 	MaxObjects = 5000
+	// MaxLinkedObjects is the same if it has replacements, which rule out building it in shards.
+	MaxLinkedObjects = 1000
 	// MaxValues is how many YAML values it may have, once patches have copied theirs.
 	MaxValues = 1_000_000
 	// MaxBuildTime ends the wait for a build, which cannot be interrupted.

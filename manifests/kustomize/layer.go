@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -295,6 +296,8 @@ func flatten(docs []*yamltree.Node) []*yamltree.Node {
 
 // secretValue is a placeholder, so whatever it is copied to is unknown.
 const secretValue = "${SECRET}"
+
+var encodedSecretValue = base64.StdEncoding.EncodeToString([]byte(secretValue))
 
 func blank(secret *yamltree.Node) *yamltree.Node {
 	for _, key := range []string{"data", "stringData"} {

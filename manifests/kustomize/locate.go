@@ -71,6 +71,7 @@ func (s *stage) markIndirect(object *yamltree.Node) *yamltree.Node {
 		if key == graceKey && replaced != nil {
 			n.At = *replaced
 		}
+		n.Unknown = n.Unknown || strings.Contains(n.Text, encodedSecretValue)
 		if strings.Contains(n.Text, "$(") {
 			n.Unknown = n.Unknown || slices.ContainsFunc(s.vars, func(v string) bool { return strings.Contains(n.Text, v) })
 		}

@@ -67,6 +67,14 @@ func (p patch) kind() string {
 	return p.body.Str("kind")
 }
 
+// name returns the name that a patch applies to, or "" for any.
+func (p patch) name() string {
+	if p.target.IsSet() {
+		return p.target.Str("name")
+	}
+	return p.body.Str("metadata", "name")
+}
+
 // apply does to a tree with places what Kustomize does to the object. The values
 // come from Kustomize, so this only has to be right about where each was set.
 func (p patch) apply(object *yamltree.Node) *yamltree.Node {

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"context"
 	"math"
 	"regexp"
 	"slices"
@@ -30,6 +29,8 @@ type plan struct {
 	vars         []string
 	// names holds the kind and name of each object as it is written.
 	names map[[2]string]bool
+	// mentions lists the names that may be of a ConfigMap or a Secret that a workload reads.
+	mentions []mention
 
 	seen, open map[*layer]bool
 	// Sizes, with each base counted as often as it is included.
@@ -53,6 +54,8 @@ func survey(root *layer) *plan {
 		p.reading.Report.Add(pastLimit(root, "the overlay includes more kustomizations than the limit of %d, or goes too deep", MaxKustomizations))
 	case p.objects > MaxObjects:
 		p.reading.Report.Add(pastLimit(root, "the overlay has more objects than the limit of %d", MaxObjects))
+	case p.objects > MaxLinkedObjects && len(p.replacements) > 0:
+		p.reading.Report.Add(pastLimit(root, "the overlay has replacements, and more objects than the limit of %d", MaxLinkedObjects))
 	case size > MaxValues:
 		p.reading.Report.Add(pastLimit(root, "the overlay could grow past the limit of %d values", MaxValues))
 	case p.customSchema != nil && p.patchesCustomKind:
@@ -109,7 +112,9 @@ func (p *plan) addObject(object *yamltree.Node) {
 	p.values += size
 	if kind := object.Str("kind"); matters(kind) {
 		p.objects, p.largest = p.objects+1, max(p.largest, size)
-		p.names[[2]string{kind, object.Str("metadata", "name")}] = true
+		id := [2]string{kind, object.Str("metadata", "name")}
+		p.names[id] = true
+		p.addMentions(id, object, "")
 	}
 }
 
@@ -124,6 +129,7 @@ func (p *plan) addChanges(l *layer) {
 	}
 	for _, g := range l.generators {
 		p.objects, p.values = p.objects+1, p.values+g.data.Count()
+		p.names[[2]string{g.kind, g.entry.Str("name")}] = true
 	}
 	for _, patch := range patches {
 		if p.values > MaxValues {
@@ -134,6 +140,7 @@ func (p *plan) addChanges(l *layer) {
 		if patch.target.IsSet() && pattern.MatchString(patch.target.Str("name")) && matters(patch.kind()) {
 			p.broadcast += size
 		}
+		p.addMentions([2]string{patch.kind(), patch.name()}, patch.body, "")
 		for _, op := range patch.body.Items {
 			if op.Str("op") == "copy" && patch.copiesInto(op.Str("from")) {
 				p.copies++
@@ -146,8 +153,8 @@ func (p *plan) addChanges(l *layer) {
 		p.sourceKinds[r.Str("source", "kind")] = p.sourceKinds[r.Str("source", "kind")] || r.Get("source") != nil
 	}
 	p.replacements = append(p.replacements, replacements...)
-	for _, v := range l.config.Vars {
-		p.vars = append(p.vars, "$("+v.Name+")")
+	for _, v := range l.entries("vars") {
+		p.vars = append(p.vars, "$("+v.Str("name")+")")
 	}
 	for _, key := range []string{"commonLabels", "labels", "commonAnnotations"} {
 		p.broadcast += l.tree.Get(key).Count()
@@ -192,41 +199,4 @@ func (p *plan) countFeedback() {
 			p.copies++
 		}
 	}
-}
-
-// shardSize is how many objects are built together. Kustomize's time grows with the
-// square of their number, and without replacements no workload depends on another.
-const shardSize = 40
-
-// build builds the overlay, in shards if it is large.
-func (p *plan) build(ctx context.Context, root *layer) ([]object, error) {
-	ctx, cancel := context.WithTimeout(ctx, MaxBuildTime)
-	defer cancel()
-	if shards := p.objects / shardSize; shards > 1 && len(p.replacements) == 0 {
-		// An error may come of the split: a patch can name an object by a name that it got on the way.
-		if objects, err := p.buildShards(ctx, root, shards); err == nil {
-			return objects, nil
-		}
-	}
-	return p.buildShards(ctx, root, 1)
-}
-
-func (p *plan) buildShards(ctx context.Context, root *layer, shards int) ([]object, error) {
-	var objects []object
-	seen := map[[4]string]bool{}
-	for shard := range shards {
-		built, err := newStage(p, shard, shards).build(ctx, root)
-		if err != nil {
-			return nil, err
-		}
-		for _, o := range built {
-			// Each shard has all the ConfigMaps and Secrets.
-			n := o.located
-			if id := [4]string{n.Str("apiVersion"), n.Str("kind"), n.Str("metadata", "namespace"), n.Str("metadata", "name")}; !seen[id] {
-				seen[id] = true
-				objects = append(objects, o)
-			}
-		}
-	}
-	return objects, nil
 }

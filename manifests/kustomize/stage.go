@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,17 +32,17 @@ type step struct {
 // A stage is an overlay, or one shard of it, written out in memory for Kustomize.
 type stage struct {
 	*plan
-	shard, shards int
-	fsys          filesys.FileSystem
-	steps         []step
-	files         int
+	shard
+	fsys  filesys.FileSystem
+	steps []step
+	files int
 	// stores holds the kind and name of each ConfigMap and Secret so far.
 	stores map[[2]string]bool
 	err    error
 }
 
-func newStage(p *plan, shard, shards int) *stage {
-	return &stage{plan: p, shard: shard, shards: shards, fsys: filesys.MakeFsInMemory(), stores: map[[2]string]bool{}}
+func newStage(p *plan, part shard) *stage {
+	return &stage{plan: p, shard: part, fsys: filesys.MakeFsInMemory(), stores: map[[2]string]bool{}}
 }
 
 func (s *stage) build(ctx context.Context, root *layer) ([]object, error) {
@@ -111,17 +111,6 @@ func markField(key string) yamltree.Field {
 	return yamltree.Entry(key, yamltree.Text("x", yamltree.Place{}))
 }
 
-// holds reports whether this stage has the objects of a kind and name.
-func (s *stage) holds(kind, name string) bool {
-	if !matters(kind) {
-		return s.sourceKinds[kind] || s.sourceKinds[""]
-	}
-	if kind == "ConfigMap" || kind == "Secret" || !s.names[[2]string{kind, name}] {
-		return true
-	}
-	return int(crc32.ChecksumIEEE([]byte(name))%uint32(s.shards)) == s.shard
-}
-
 // layer stages a kustomization, and returns its folder. Only the fields named
 // here reach Kustomize: none that holds a path, none that it warns about.
 func (s *stage) layer(l *layer) string {
@@ -137,14 +126,21 @@ func (s *stage) layer(l *layer) string {
 	if l.isComponent() {
 		k.TypeMeta = types.TypeMeta{Kind: types.ComponentKind, APIVersion: types.ComponentVersion}
 	}
-	if len(l.config.CommonLabels) > 0 {
-		k.Labels = append(k.Labels[:len(k.Labels):len(k.Labels)], types.Label{Pairs: l.config.CommonLabels, IncludeSelectors: true})
+	if common := l.tree.Get("commonLabels").Entries(); len(common) > 0 {
+		label := types.Label{Pairs: map[string]string{}, IncludeSelectors: true}
+		for _, f := range common {
+			label.Pairs[f.Key] = f.Value.Text
+		}
+		k.Labels = append(slices.Clip(k.Labels), label)
 	}
 	k.Resources = s.resources(l, dir)
 	for _, config := range l.configurations {
 		k.Configurations = append(k.Configurations, s.write(dir, s.encode(config)))
 	}
 	for _, g := range l.generators {
+		if !s.holds(g.kind, g.entry.Str("name")) {
+			continue
+		}
 		if args := s.generator(g); g.kind == "Secret" {
 			k.SecretGenerator = append(k.SecretGenerator, types.SecretArgs{GeneratorArgs: args})
 		} else {
@@ -184,7 +180,7 @@ func (s *stage) resources(l *layer, dir string) []string {
 				continue
 			}
 			mark := markField(s.mark(step{object: object}))
-			if kind == "ConfigMap" || kind == "Secret" {
+			if isStore(kind) {
 				// A generator that merges into it keeps only its data and metadata.
 				s.stores[[2]string{kind, name}] = true
 				annotations := yamltree.Entry("annotations", yamltree.Mapping(mark))
@@ -226,10 +222,8 @@ func (s *stage) generator(g generator) types.GeneratorArgs {
 // patch stages a patch, unless its target is not in this stage.
 func (s *stage) patch(p patch) (types.Patch, bool) {
 	var staged types.Patch
-	kind, name := p.kind(), p.body.Str("metadata", "name")
+	kind, name := p.kind(), p.name()
 	if p.target.IsSet() {
-		// The name may be one that another object got on the way, so only the kind is sure.
-		name = ""
 		s.decode(p.target, &staged.Target)
 	} else if s.partial {
 		// With a target, a patch that matches nothing is no error.
@@ -243,7 +237,7 @@ func (s *stage) patch(p patch) (types.Patch, bool) {
 	key, body := s.mark(step{patch: &p}), *p.body
 	if body.Kind == yamltree.List {
 		text := func(key, value string) yamltree.Field { return yamltree.Entry(key, yamltree.Text(value, body.At)) }
-		body.Items = append(body.Items[:len(body.Items):len(body.Items)], yamltree.Mapping(text("op", "add"), text("path", "/"+key), text("value", "x")))
+		body.Items = append(slices.Clip(body.Items), yamltree.Mapping(text("op", "add"), text("path", "/"+key), text("value", "x")))
 	} else {
 		body = *body.With(markField(key))
 	}

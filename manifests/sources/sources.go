@@ -4,6 +4,7 @@ package sources
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
@@ -186,9 +188,14 @@ type looseFile struct {
 	mayBeCompose bool
 }
 
+var errNotText = errors.New("the file is not text in UTF-8, or in UTF-16 with a byte order mark")
+
 func (f *looseFile) read(fsys fs.FS) manifests.Reading {
 	var reading manifests.Reading
 	file, err := yamltree.ReadFile(fsys, f.name)
+	if err == nil && (strings.Contains(file.Text, "\x00") || !utf8.ValidString(file.Text)) && !manifests.MayHoldObjects(file.Text) {
+		err = errNotText
+	}
 	if err != nil {
 		// It may well be no manifest, so it is no error.
 		reading.Skipped = []finding.Skip{{

@@ -93,6 +93,12 @@ func TestStandardInput(t *testing.T) {
 	fixture.Equal(t, "fix", result.Workloads[0].SetGrace(time.Minute), nil)
 }
 
+func TestJunkIsNamed(t *testing.T) {
+	result := read(t, fixture.New("-- junk.yaml --\n\x00\xff\n-- web.yaml --\n"+served("web")))
+	fixture.Says(t, result.Report, "skip junk.yaml: the file is not text")
+	fixture.Equal(t, "findings", len(result.Findings), 1)
+}
+
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -16,7 +16,7 @@ import (
 type Dialect int
 
 const (
-	// Kubectl, like Helm, reads YAML 1.1. The last of two equal keys wins, and a
+	// Kubectl is YAML 1.1, as Helm too reads it. The last of two equal keys wins, and a
 	// merge key overrides the keys written before it.
 	Kubectl Dialect = iota
 	// Strict is how Kustomize and Compose read: equal keys are an error, and a
@@ -189,7 +189,7 @@ func (d Document) syntaxError(err error) *Error {
 		if parserError.MatchString(message) {
 			line++
 		}
-		cursor := newCursor(d.Text)
+		cursor := newCursor(strings.TrimRight(d.Text, "\r\n"))
 		at = d.file.Place(d.Offset + cursor.offset(line, 1))
 		if rest := d.file.Text[at.Offset:]; strings.HasPrefix(strings.TrimLeft(rest, " "), "\t") {
 			message = "a tab is used for indentation"
