@@ -36,6 +36,10 @@ var stores = []Library{
 		Writes: list("*.XAdd", "*.LPush", "*.RPush", "*.Publish"),
 	},
 	{
+		Name: "Mongo v1", Packages: list("go.mongodb.org/mongo-driver/mongo"),
+		Resources: []Resource{{Noun: "Mongo client", Open: list("NewClient"), Close: list("Client.Disconnect")}},
+	},
+	{
 		Name: "Mongo", Packages: list("go.mongodb.org/mongo-driver/v2/mongo"),
 		Resources: []Resource{{Noun: "Mongo client", Open: list("Connect"), Close: list("Client.Disconnect")}},
 		Writes:    list("Collection.Insert*", "Collection.Update*", "Collection.Replace*", "Collection.Delete*", "Collection.FindOneAnd*", "Collection.BulkWrite"),

@@ -24,6 +24,8 @@ type frame struct {
 	results  []*cell
 	cursors  []*cursor
 	deferred []deferred
+	// passingOver is true from a failure that is forgiven to the end of its block.
+	passingOver bool
 }
 
 type deferred struct {
@@ -212,7 +214,11 @@ func (g *goroutine) protect(f func()) (unwound *unwinding) {
 	return nil
 }
 
-func (g *goroutine) panic(site Site, args []value) { panic(&unwinding{&site, args}) }
+func (g *goroutine) panic(site Site, args []value) {
+	if !g.forgives(site.Pos) {
+		panic(&unwinding{&site, args})
+	}
+}
 
 func (g *goroutine) recover() value {
 	if g.unwinding == nil || g.unwinding.site == nil {

@@ -20,7 +20,9 @@ type channel struct {
 
 	// foreign is true if code that cannot be followed may send on it or close it; lost, if also receive.
 	foreign, lost bool
-	releases      int
+	// byRequest is true if the only such code is a request's handler.
+	byRequest bool
+	releases  int
 	// isDeliveries is true for a broker's channel of messages.
 	isDeliveries bool
 	// context is set if this is that context's Done channel.

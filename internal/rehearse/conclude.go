@@ -59,7 +59,8 @@ func (m *machine) isDoubtful(w *wait) bool {
 		if w.parked != nil {
 			return m.main.ahead().Has(reach.Drains | reach.Stops)
 		}
-		return foreign(w)
+		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
+		return foreign(w) && !(w.awaitsRequest() && w.ops[0].typ.IsError())
 	}
 	if foreign(w) || m.hedged || m.Handler.channel != nil && m.Handler.channel.lost {
 		return true
@@ -86,7 +87,7 @@ func (m *machine) loseToForeignWaits() {
 				effects |= g.effectsOf(op.body)
 			}
 		}
-		e := escape{pos: w.pos, reason: "what it waits for here comes from code that has no model"}
+		e := escape{pos: w.pos, reason: "what the program waits for here comes from code that has no model", handler: w.awaitsRequest()}
 		m.newLoser().deep(tuple(slices.Concat(g.variables(), m.globalValues())), effects&(reach.Drains|reach.Stops|reach.Closes), &e)
 	}
 }
@@ -171,4 +172,9 @@ func (m *machine) concludeSteps() {
 
 func continues(before course.Step, s *step) bool {
 	return before.Pos == s.Pos && before.Length == s.Length && before.Start+before.Duration == s.Start && (!s.always || s.Duration == 0)
+}
+
+// awaitsRequest reports whether requests are the only foreign code that may end w.
+func (w *wait) awaitsRequest() bool {
+	return len(w.ops) > 0 && !w.opaque && !slices.ContainsFunc(w.ops, func(op operation) bool { return op.channel.isForeign() && !op.channel.byRequest })
 }

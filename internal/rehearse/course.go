@@ -29,7 +29,7 @@ func Course(ctx context.Context, program *reach.Program, launch course.Launch) (
 		return result, nil
 	}
 	for _, request := range []Request{Slow, Stuck} {
-		path.Scenario.Request = request
+		path.Scenario.Request, path.Scenario.Mended = request, true
 		t, err := Run(ctx, program, path.Scenario)
 		if err != nil {
 			return course.Course{}, err

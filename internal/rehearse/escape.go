@@ -132,7 +132,8 @@ func (l *loser) direct(v value, as *ir.Type, e *escape) {
 	case *closure, *libraryFunc, *native:
 		l.code(v, l.potential(v), e)
 	case *channel:
-		x.foreign, x.lost = true, true
+		x.loseTo(e)
+		x.lost = true
 	case *unknown:
 		if x.body != nil {
 			l.direct(x.body, as, e)
@@ -194,10 +195,12 @@ func (l *loser) deep(root value, effects reach.Effects, e *escape) {
 		case *structure:
 			l.mark(x, effects, e)
 		case *channel:
-			x.foreign = x.foreign || effects.Has(reach.Wakes) && x.context == nil && len(x.timers) == 0
+			if effects.Has(reach.Wakes) && x.context == nil && len(x.timers) == 0 {
+				x.loseTo(e)
+			}
 		case *native:
 			if x.cancels != nil && effects.Has(reach.Cancels) {
-				x.cancels.done.foreign = true
+				x.cancels.done.loseTo(e)
 			}
 		case *closure, *libraryFunc:
 			// Code that calls a function value may call this one.
@@ -229,4 +232,9 @@ func (l *loser) mark(s *structure, effects reach.Effects, e *escape) {
 	if s.typ.Name == "sync.WaitGroup" && s.state == nil && effects.Has(reach.Wakes) {
 		stateOf[group](s).loseCount()
 	}
+}
+
+func (c *channel) loseTo(e *escape) {
+	c.byRequest = e.handler && (c.byRequest || !c.foreign)
+	c.foreign = true
 }

@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -13,9 +14,10 @@ import (
 // A machine is the state of one rehearsal.
 type machine struct {
 	*Timeline
-	ctx      context.Context
-	program  *reach.Program
-	scenario Scenario
+	ctx        context.Context
+	program    *reach.Program
+	scenario   Scenario
+	entryPoint *ir.Func
 
 	own         map[string]bool
 	globals     map[string]*cell
@@ -52,8 +54,11 @@ type machine struct {
 	// touched are the libraries' values that were used after the signal.
 	touched   map[*structure]bool
 	receivers []*receiver
-	acks      []earlyAck
-	probed    bool
+	crews     []*crew
+	// badges are the steps of those that have used each atomic variable.
+	badges map[*cell][]*step
+	acks   []earlyAck
+	probed bool
 }
 
 // A goroutine is a coroutine, so that a model can block in straight-line code.
@@ -83,7 +88,9 @@ type goroutine struct {
 	// waits counts its blocking operations, guesses its guesses, and blind all that it did without knowing.
 	waits, guesses, blind int
 	// testing is the loop whose condition or channel it is at.
-	testing    *loop
+	testing *loop
+	// joining is true while it waits for a group.
+	joining    bool
 	unwinding  *unwinding
 	dispatches int
 	// owed is what a model will have it do later, such as stop hooks.
@@ -100,9 +107,9 @@ type halted struct{}
 func newMachine(ctx context.Context, program *reach.Program, scenario Scenario) *machine {
 	m := &machine{
 		Timeline: &Timeline{Ran: map[finding.Position]bool{}},
-		ctx:      ctx, program: program, scenario: scenario,
+		ctx:      ctx, program: program, scenario: scenario, entryPoint: cmp.Or(scenario.Entry, program.Main()),
 		own: map[string]bool{}, globals: map[string]*cell{}, library: map[string]*structure{}, env: map[string]value{},
-		calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}, touched: map[*structure]bool{}, timerLaps: map[finding.Position]int{},
+		calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}, touched: map[*structure]bool{}, badges: map[*cell][]*step{}, timerLaps: map[finding.Position]int{},
 	}
 	for _, pkg := range program.Packages {
 		m.own[pkg.Path] = true
@@ -111,10 +118,7 @@ func newMachine(ctx context.Context, program *reach.Program, scenario Scenario) 
 }
 
 func (m *machine) run() {
-	entry := m.scenario.Entry
-	if entry == nil {
-		entry = m.program.Main()
-	}
+	entry := m.entryPoint
 	m.main = m.start(Site{Pos: entry.Pos, Text: "main", In: entry.Name}, stamp{}, func(g *goroutine) {
 		for _, pkg := range m.program.Packages {
 			g.apply(&closure{fn: pkg.Init})
@@ -225,8 +229,14 @@ func (g *goroutine) suspend() {
 	}
 }
 
-// exit ends the process. It does not return.
+// exit ends the process, unless the scenario forgives that.
 func (g *goroutine) exit(site Site, args []value, returned bool) {
+	if succeeds := returned || len(args) == 1 && isZero(plain(args[0])); !succeeds && g.forgives(site.Pos) {
+		return
+	}
+	if g.scenario.Mended {
+		g.letDrainsEnd(site.Pos)
+	}
 	if g.probe != nil {
 		g.await(&wait{pos: site.Pos})
 	}
@@ -235,7 +245,7 @@ func (g *goroutine) exit(site Site, args []value, returned bool) {
 		g.await(&wait{pos: site.Pos, exiting: true})
 	}
 	g.Exits = append(g.Exits, &Exit{
-		Site: site, InMain: g == g.main, Returned: returned, Woke: g.woke, Blames: g.blamed(args, returned), stamp: g.now,
+		Site: site, InMain: g == g.main, Returned: returned, Woke: g.woke, Blames: g.blamed(args, returned), stamp: g.now, step: g.spent,
 		After: g.now.at, AtLeast: g.now.atLeast, Slept: g.now.slept, Guessed: g.now.guessed,
 	})
 	g.done = true

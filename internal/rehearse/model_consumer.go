@@ -5,26 +5,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
-	"github.com/gracelint/gracelint/internal/reach"
 )
-
-// working is what a goroutine has had to do with messages and writes.
-type working struct {
-	// consumes is true if it takes messages, and inJob while it has one in hand.
-	consumes, inJob bool
-	// wrote is true if it has written to a pool or acknowledged a message.
-	wrote bool
-	// messages counts those that it was given before the signal and after.
-	messages [2]int
-	// watched are the channels that it has looked at in a loop, and workLoop the outermost such loop.
-	watched  []*channel
-	workLoop *loop
-	// looped is true if it has waited in a loop.
-	looped bool
-	// noticed is true once it has seen the stop, and finished what it had in hand.
-	noticed bool
-	worker  *Worker
-}
 
 // A receiver is a channel or a callback that a broker delivers to.
 type receiver struct {
@@ -34,93 +15,12 @@ type receiver struct {
 	callback   value
 }
 
-// A goroutine remembers this many of the channels that it watches.
-const maxWatched = 16
-
-// watch notes the channels that a loop looks at, any of which may turn out to be its signal to stop.
-func (g *goroutine) watch(ops []operation) {
-	if g.signalled || len(g.watched) >= maxWatched {
-		return
-	}
-	loops := g.loops()
-	if len(loops) == 0 {
-		return
-	}
-	g.looped = true
-	for _, op := range ops {
-		if c := op.channel; c != nil && !op.sends && !slices.Contains(g.watched, c) && (c.context != nil || len(ops) > 1 || g.testing != nil || op.body != nil) {
-			g.watched = append(g.watched, c)
-			if l := loops[len(loops)-1]; !l.counted || len(loops) == 1 {
-				g.workLoop = l
-			} else {
-				g.workLoop = loops[0]
-			}
-		}
-	}
-}
-
-// asWorker returns g as a worker if it watches the stop and its loop writes or acknowledges, else nil.
-func (g *goroutine) asWorker() *Worker {
-	if g.worker != nil || g == g.main || !g.early || g.serves || g.workLoop == nil {
-		return g.worker
-	}
-	if !slices.ContainsFunc(g.watched, func(c *channel) bool { return c.closedLate && !c.isDeliveries }) {
-		return nil
-	}
-	if !g.wrote && !g.program.Summarize(g.workLoop.body).Effects.Has(reach.Writes|reach.Acks) {
-		return nil
-	}
-	g.worker = &Worker{Go: g.site, Loop: g.workLoop.pos, Consumes: g.consumes}
-	mine := reachable(g.variables())
-	all := reachable(g.globalValues())
-	for _, r := range g.Resources {
-		if mine[r] || all[r] && !r.Kind.Telemetry {
-			g.worker.Uses = append(g.worker.Uses, r)
-		}
-	}
-	return g.worker
-}
-
-// noticeStop lets a worker finish the job that it had in hand when the stop came.
-func (g *goroutine) noticeStop() {
-	if !g.noticed && g.asWorker() != nil {
-		g.noticed = true
-		g.busy(jobTime, g.workLoop.pos)
-	}
-}
-
-// atWorkStill reports whether g is a worker that has not left its loop.
-func (g *goroutine) atWorkStill() bool {
-	return !g.done && g.asWorker() != nil && slices.Contains(g.loops(), g.workLoop)
-}
-
-func (g *goroutine) closeUnderWorkers(r *Resource) {
-	for _, other := range g.goroutines {
-		if other != g && g.signalled && other.atWorkStill() && slices.Contains(other.worker.Uses, r) && other.worker.ClosedUnder == nil {
-			other.worker.ClosedUnder = r
-		}
-	}
+// endDeliveries closes the channels of messages that came from r.
+func (g *goroutine) endDeliveries(r *Resource) {
 	for _, receiver := range g.receivers {
 		if stateBehind[Resource](receiver.source) == r {
 			g.close(receiver.deliveries)
 		}
-	}
-}
-
-func (m *machine) concludeWorkers() {
-	for _, g := range m.goroutines {
-		cutOff := m.Outcome == Exited && g.atWorkStill()
-		if g.worker == nil {
-			continue
-		}
-		g.worker.CutOff = cutOff
-		// The line to edit starts the outermost goroutine that waits for the worker, and that nothing waits for.
-		for parent := g.parent; parent != nil && parent != m.main && !parent.done && !parent.serves && parent.waiting != nil; parent = parent.parent {
-			if parent.workLoop == nil && parent.waiting.name != "" {
-				g.worker.Go = parent.site
-			}
-		}
-		m.Workers = append(m.Workers, g.worker)
 	}
 }
 

@@ -16,8 +16,8 @@ type contextValue struct {
 	timer      *timer
 	end        *ContextEnd
 	key, value value
-	// cancellable is true if it or an ancestor can end at all.
-	cancellable bool
+	// mended stands in for it in a scenario that mends faults.
+	mended *contextValue
 }
 
 var (
@@ -81,7 +81,7 @@ func contextOf(v value) *contextValue {
 }
 
 func foreignContext() *contextValue {
-	ctx := &contextValue{cancellable: true}
+	ctx := &contextValue{}
 	ctx.done = &channel{context: ctx, foreign: true}
 	return ctx
 }
@@ -94,7 +94,6 @@ func (g *goroutine) newContext(parent *contextValue, site Site) *contextValue {
 	if parent == nil {
 		return ctx
 	}
-	ctx.cancellable = parent.cancellable
 	ctx.done.timers = slices.Clip(parent.done.timers)
 	g.spend(len(ctx.done.timers))
 	for _, t := range ctx.done.timers {
@@ -110,7 +109,6 @@ func (g *goroutine) newContext(parent *contextValue, site Site) *contextValue {
 
 // cancellable returns ctx and its cancel function.
 func (c *call) cancellable(ctx *contextValue) value {
-	ctx.cancellable = true
 	return tuple{ctx, &native{cancels: ctx, run: func(c *call) value {
 		c.cancelFrom(ctx, c.Site)
 		return nil
@@ -127,7 +125,6 @@ func (g *goroutine) cancelFrom(ctx *contextValue, site Site) {
 
 func (g *goroutine) withTimeout(parent *contextValue, length span, site Site) *contextValue {
 	ctx := g.newContext(parent, site)
-	ctx.cancellable = true
 	// A default of nothing says nothing about what is given.
 	length.unknown = length.unknown || !length.certain && length.length == 0
 	t := g.newTimer(timeout, site, length)

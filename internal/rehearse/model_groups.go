@@ -21,7 +21,6 @@ func init() {
 	register("golang.org/x/sync/errgroup", models{
 		"WithContext": func(c *call) value {
 			ctx := c.newContext(contextOf(c.arg(0)), c.Site)
-			ctx.cancellable = true
 			return tuple{&cell{v: &structure{typ: structType("golang.org/x/sync/errgroup.Group"), state: &group{ctx: ctx}}}, ctx}
 		},
 		"Group.Go": groupGo, "Group.TryGo": groupGo, "Group.SetLimit": nothing,
@@ -81,7 +80,6 @@ func concPool(c *call, name string) (value, bool) {
 	case strings.HasPrefix(method, "With"):
 		if method == "WithContext" {
 			p.context = c.newContext(contextOf(c.arg(0)), c.Site)
-			p.context.cancellable = true
 		}
 		if method == "WithCancelOnError" || method == "WithFailFast" {
 			p.ctx = p.context
@@ -124,7 +122,6 @@ func runSignalHandler(c *call) value {
 // runActor returns an actor that ends on a signal, if there is a channel for one, or with its context.
 func (c *call) runActor(signals *channel) value {
 	ctx := c.newContext(contextOf(c.arg(0)), c.Site)
-	ctx.cancellable = true
 	site := c.Site
 	return tuple{
 		&native{run: func(c *call) value {

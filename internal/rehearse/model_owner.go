@@ -59,7 +59,6 @@ func (c *call) owner() value {
 	default:
 		c.startOwned(o)
 		ctx := c.newContext(nil, c.Site)
-		ctx.cancellable = true
 		parts := &group{}
 		for _, r := range o.runnables {
 			c.goIn(parts, methodOrFunc(r, "Start"), ctx)

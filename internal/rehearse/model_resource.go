@@ -97,6 +97,7 @@ func (c *call) closeResource() value {
 	ctx, arg := c.contextArg()
 	r.Close, r.Closed = ContextUse{Site: c.Site, Arg: arg, Expired: c.expiry(ctx)}, c.moment()
 	c.closeUnderWorkers(r)
+	c.endDeliveries(r)
 	if c.entry.Role == known.AsyncClose {
 		c.spawn(c.Site, func(g *goroutine) { g.finishClosing(r) })
 		return c.results()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"
@@ -156,6 +157,7 @@ func (c *call) serve() value {
 	c.serves = true
 	if !s.Started() {
 		s.Serve = c.Site
+		c.escapes = append(c.escapes, escape{v: c.handlerOf(s), as: handlerType, pos: c.Pos, handler: true})
 	}
 	w := &wait{pos: c.Pos, ops: receiving(s.ended), name: c.Text}
 	if c.paramType(0).Name == "net.Listener" {
@@ -258,6 +260,9 @@ func (c *call) awaitRequests(s *Server, ctx *contextValue, arg int) value {
 	d := &Drain{ContextUse: ContextUse{Site: c.Site, Arg: arg, Expired: c.expiry(ctx)}, Started: c.moment(), InMain: c.goroutine == c.main}
 	d.step = c.begin(c.Site, course.AtMost, true)
 	s.Drains = append(s.Drains, d)
+	if c.scenario.Mended {
+		ctx = c.mended(ctx, d.Expired)
+	}
 	var deadline *timer
 	var done *channel
 	if ctx != nil {
@@ -280,6 +285,7 @@ func (c *call) awaitRequests(s *Server, ctx *contextValue, arg int) value {
 		d.Unbounded, d.step.Length = d.noDeadline, course.Unknown
 	}
 	c.end(d.step)
+	c.close(&d.over)
 	if s.base != nil && s.Canceled == nil && d.Finished {
 		s.Canceled = c.expiry(s.base)
 	}
@@ -382,3 +388,32 @@ func (g *goroutine) limitedBy(limit known.Limit, v value, site Site) *contextVal
 
 // atWork reports whether g is blocked because it serves or consumes, and not because start-up is held up.
 func (g *goroutine) atWork() bool { return g.inServe || g.consumes && !g.ahead().Has(reach.Serves) }
+
+// mended returns the context that the author meant, where ctx has a timeout that never got to count.
+func (g *goroutine) mended(ctx *contextValue, end *ContextEnd) *contextValue {
+	if end == nil || end.Cause != ByEarlyTimer && (end.Cause != ByStop || end.Derived == nil) {
+		return ctx
+	}
+	for ; ctx.timer == nil; ctx = ctx.parent {
+		continue
+	}
+	if ctx.mended == nil {
+		ctx.mended = g.withTimeout(nil, ctx.timer.span, ctx.made)
+	}
+	return ctx.mended
+}
+
+// letDrainsEnd puts an exit off that would cut drains short in their first instant.
+func (g *goroutine) letDrainsEnd(pos finding.Position) {
+	for _, s := range g.Servers {
+		for _, d := range s.Drains {
+			switch {
+			case d.Ended != 0 || g.now.atLeast || g.now.at-d.step.Start >= realTime:
+			case g == g.main:
+				g.join(pos, &d.over)
+			default:
+				g.wokenBy = byGuess
+			}
+		}
+	}
+}

@@ -129,7 +129,6 @@ func (m *machine) relay(s *Subscription, to *channel) {
 }
 
 func (m *machine) cancelOn(s *Subscription, ctx *contextValue) {
-	ctx.cancellable = true
 	s.channel = ctx.done
 	s.deliver = func(course.Signal) {
 		s.Received = true
@@ -213,6 +212,7 @@ func (m *machine) sendSignal() {
 		m.applyEscapes(true)
 		m.passLongTime()
 		m.noteLasting()
+		m.formCrews()
 		m.signalled, m.Signal, m.Handler = true, sig, subscribers[len(subscribers)-1]
 		m.deliverMessages()
 		for _, s := range subscribers {

@@ -40,7 +40,7 @@ func (gr *group) add(n int64) {
 }
 
 func (g *goroutine) leave(gr *group) {
-	gr.working = gr.working || g.signalled && g.early && !g.serves && len(g.watched) > 0 && g.looped
+	gr.working = gr.working || g.signalled && g.early && !g.serves && g.workLoop != nil
 	gr.left = gr.left.merge(g.now)
 	if gr.count--; gr.count == 0 {
 		g.closeAt(gr.empty, gr.left)
@@ -50,7 +50,9 @@ func (g *goroutine) leave(gr *group) {
 // wait joins the group. Members that are at work, or that only requests start, take a time that is not known.
 func (c *call) wait(gr *group) {
 	if gr.count > 0 {
+		c.joining = true
 		c.await(&wait{pos: c.Pos, ops: receiving(gr.empty), name: c.Text})
+		c.joining = false
 	}
 	c.now = c.now.merge(gr.left)
 	if c.signalled && c.scenario.Request != Brief && (gr.working || !gr.used) {
@@ -78,7 +80,11 @@ func (c *call) goIn(gr *group, fn value, args ...value) {
 }
 
 // A mutex is a channel with room for one. Readers share it freely.
-type mutex struct{ held *channel }
+type mutex struct {
+	held *channel
+	// badges are the steps of those that have held it.
+	badges []*step
+}
 
 type once struct {
 	started bool
@@ -186,11 +192,14 @@ func lock(c *call) value {
 	if !c.offer(m.held, nil, stamp{}) {
 		c.send(m.held, nil, c.Pos)
 	}
+	c.learnFrom(m.badges)
 	return nil
 }
 
 func unlock(c *call) value {
-	if held := stateOf[mutex](c.recv).held; held != nil && len(held.buffer) > 0 {
+	m := stateOf[mutex](c.recv)
+	m.badges = c.now.steps
+	if held := m.held; held != nil && len(held.buffer) > 0 {
 		if w, i := held.waiter(true); w != nil {
 			c.complete(w, i, nil, true, c.now)
 		} else {
@@ -246,6 +255,10 @@ func atomics(c *call, name string) (value, bool) {
 	}
 	c.blind++
 	old := c.load(target)
+	c.learnFrom(c.badges[target])
+	if c.signalled {
+		c.badges[target] = c.now.steps
+	}
 	operand := append(args, integer(1))
 	switch op := func(prefixes ...string) bool {
 		return strings.HasPrefix(name, prefixes[0]) || strings.HasPrefix(name, prefixes[len(prefixes)-1])

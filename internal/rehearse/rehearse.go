@@ -6,7 +6,6 @@ package rehearse
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/course"
@@ -24,7 +23,6 @@ const (
 const (
 	maxCommands = 48
 	maxVariants = 12
-	maxRetries  = 4
 )
 
 // A Request is how long the request in flight takes.
@@ -54,9 +52,13 @@ type Scenario struct {
 	// DefaultsFirst keeps settings at their defaults, where otherwise guesses turn every server on.
 	DefaultsFirst bool
 
-	// choices say which way to go at forks; held are calls, loops and timers that must not end before the signal.
+	// Mended gives a drain the time that is written for it, where a fault would cut it short.
+	Mended bool
+
+	// choices say which way to go at forks.
 	choices map[finding.Position]int
-	held    []finding.Position
+	// held are calls, loops and timers that must not end before the signal, and forgiven failures that must not end start-up.
+	held, forgiven []finding.Position
 }
 
 // A fork is a place where several ways lead to a server.
@@ -81,40 +83,6 @@ func Run(ctx context.Context, program *reach.Program, scenario Scenario) (*Timel
 	defer m.halt()
 	m.run()
 	return m.Timeline, ctx.Err()
-}
-
-// Follow rehearses a scenario. If the program ends before the signal although
-// it had begun to serve, something that was taken to return must really block,
-// so the last such place is held and the rehearsal repeated.
-func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
-	timeline, err := Run(ctx, program, scenario)
-	path := Path{Scenario: scenario, Timeline: timeline}
-	for range maxRetries {
-		if err != nil || !endedTooSoon(timeline) {
-			break
-		}
-		scenario.held = append(slices.Clip(scenario.held), timeline.holds[len(timeline.holds)-1])
-		timeline, err = Run(ctx, program, scenario)
-		if timeline.Outcome != EndedEarly && keeps(timeline, path.Timeline) {
-			return Path{Scenario: scenario, Timeline: timeline}, err
-		}
-	}
-	return path, err
-}
-
-func endedTooSoon(t *Timeline) bool {
-	if t.Outcome != EndedEarly || len(t.holds) == 0 {
-		return false
-	}
-	if slices.ContainsFunc(t.Subscriptions, (*Subscription).Stops) {
-		return true
-	}
-	return len(t.Consumers) > 0 || slices.ContainsFunc(t.Servers, func(s *Server) bool { return s.Started() && !s.StoppedEarly })
-}
-
-// keeps reports whether holding something has cut off none of the start-up.
-func keeps(held, before *Timeline) bool {
-	return len(held.Subscriptions) >= len(before.Subscriptions) && len(held.Servers) >= len(before.Servers)
 }
 
 // Explore follows a scenario, and then each other command and variant that it came across.
@@ -156,16 +124,4 @@ func (m *machine) fork(pos finding.Position, ways int, command bool) int {
 		m.forks = append(m.forks, fork{pos, ways, command})
 	}
 	return min(m.scenario.choices[pos], ways-1)
-}
-
-// holds reports whether what may block at pos does so in this scenario. If not, a retry may make it.
-func (g *goroutine) holds(pos finding.Position) bool {
-	if g.signalled {
-		return false
-	}
-	if slices.Contains(g.scenario.held, pos) {
-		return true
-	}
-	g.Timeline.holds = append(g.Timeline.holds, pos)
-	return false
 }

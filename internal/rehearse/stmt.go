@@ -30,6 +30,13 @@ func (g *goroutine) block(b *ir.Block, l *loop) flow {
 	for c.next < len(c.list) {
 		c.next++
 		result := g.stmt(c.list[c.next-1])
+		if f.passingOver {
+			f.passingOver = false
+			if len(f.cursors) == 1 {
+				g.giveUnknownResults()
+			}
+			return flow{}
+		}
 		if result.op == token.GOTO {
 			target := slices.IndexFunc(c.list, func(s ir.Stmt) bool {
 				label, ok := s.(*ir.Label)
@@ -75,6 +82,9 @@ func (g *goroutine) stmt(s ir.Stmt) flow {
 		return g.ranges(s)
 	case *ir.Return:
 		values := g.evalAll(s.Values)
+		if s.ReturnsError && len(values) > 0 && isError(values[len(values)-1]) && g.forgives(s.Pos) {
+			break
+		}
 		for i, result := range g.frame().results {
 			if i < len(values) {
 				result.v = values[i]
@@ -194,5 +204,15 @@ func (g *goroutine) postpone(e ir.Expr) {
 	case *ir.Builtin:
 		args := g.evalAll(e.Args)
 		f.deferred = append(f.deferred, deferred{nil, args, func() { g.builtin(e, args) }})
+	}
+}
+
+// giveUnknownResults makes the current function succeed with results that nothing is known of.
+func (g *goroutine) giveUnknownResults() {
+	f := g.frame()
+	for i, t := range f.fn.Sig.Results {
+		if f.results[i].v = newUnknown(t); t.IsError() {
+			f.results[i].v = success()
+		}
 	}
 }

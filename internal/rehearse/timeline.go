@@ -36,9 +36,10 @@ type Timeline struct {
 	Losses         []Loss
 
 	// Ran holds the places of the library calls that were made.
-	Ran   map[finding.Position]bool
-	forks []fork
-	holds []finding.Position
+	Ran      map[finding.Position]bool
+	forks    []fork
+	holds    []finding.Position
+	failures []failure
 }
 
 // An Outcome is how a rehearsal ended.
@@ -97,6 +98,7 @@ type Exit struct {
 	Blames *Server
 
 	stamp stamp
+	step  int
 }
 
 // A Subscription is a call that asks for signals, or ignores them.
@@ -166,6 +168,8 @@ type Drain struct {
 
 	step       *step
 	noDeadline bool
+	// over is closed when the call returns.
+	over channel
 }
 
 // A ContextUse is a call that may take a context.
