@@ -19,7 +19,8 @@ import (
 type example map[string]string
 
 const (
-	examplesDir = "../../examples"
+	projectDir  = "../.."
+	examplesDir = projectDir + "/examples"
 
 	goMod = "module example.com/api\n\ngo 1.25\n"
 

@@ -15,6 +15,7 @@ import (
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 	"github.com/moby/sys/signal"
 
+	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/rulebook"
 )
 
@@ -39,6 +40,9 @@ func TestByExecution(t *testing.T) {
 		}
 		bad, good := examplesOf(p)
 		pairs = append(pairs, pair{p, "good", bad, good})
+		if p.Fixable {
+			pairs = append(pairs, pair{p, "fixed", bad, fixedExample(t, p, bad)})
+		}
 	}
 	program := link(t, pairs)
 	noContainers := whyNoContainers()
@@ -66,6 +70,21 @@ func TestByExecution(t *testing.T) {
 		})
 	}
 	running.Wait()
+}
+
+// fixedExample returns a page's bad example after --fix.
+func fixedExample(t *testing.T, p rulebook.Page, bad example) example {
+	t.Helper()
+	if p.Rule == finding.ShutdownNoDeadline {
+		// The trial waits for the deadline, which the fix fits to this grace period.
+		pod := "terminationGracePeriodSeconds: 7\ncontainers: [{name: api, image: example.com/api}]\n"
+		bad = bad.with([]rulebook.Snippet{{Language: "yaml", Text: pod}})
+	}
+	fixed, mended := bad.fixed(t)
+	if !mended {
+		t.Fatalf("%s: --fix does not mend the bad example", p.Rule)
+	}
+	return fixed
 }
 
 // tryExampleServices tries the programs in the examples folder, with no shell in the way.

@@ -1,0 +1,44 @@
+# Copy this file to .golangci.yml, or merge it into yours, and run the
+# golangci-lint that .custom-gcl.yml builds. See docs/golangci-lint.md.
+#
+# The plugin checks Go code only. The gracelint command also checks Dockerfiles
+# and manifests, and reads the real grace period from them.
+version: "2"
+
+linters:
+  enable:
+    - gracelint
+  settings:
+    custom:
+      gracelint:
+        type: module
+        description: Finds why a service drops requests or gets SIGKILLed on deploy.
+        # Every setting is optional.
+        settings:
+          # Run only these rules. An empty list runs all the Go rules.
+          rules: []
+          # Do not run these, for example [resource-not-closed].
+          disable: []
+          # Notes are advice, but golangci-lint fails on any issue.
+          notes: false
+
+          # With a grace period, the waits after the signal are added up and
+          # held against it. Copy terminationGracePeriodSeconds, which is 30 if
+          # your manifest does not set it, and the sleep of the preStop hook.
+          grace-period: 30s
+          pre-stop: 0s
+          # The time to keep spare. The default is 5s or a fifth of the grace
+          # period, whichever is less.
+          # margin: 5s
+
+          # Your team's own servers, pools and loggers that exit, where they
+          # come from another module. See docs/configuration.md.
+          libraries:
+            - packages: [example.com/platform/log]
+              exits: [Die, Logger.Die]
+
+issues:
+  # By default golangci-lint shows one issue for each line, so that another
+  # linter can hide a finding, and only three that have the same text.
+  uniq-by-line: false
+  max-same-issues: 0
