@@ -28,7 +28,7 @@ var stores = []Library{
 	{
 		Name: "go-redis", Packages: list("github.com/redis/go-redis/v9", "github.com/go-redis/redis/v8"),
 		Resources: []Resource{{
-			Noun: "Redis client", Open: list("NewClient", "NewClusterClient", "NewFailoverClient", "NewUniversalClient", "NewRing"),
+			Noun: "Redis client", Open: list("NewClient", "NewClusterClient", "NewFailoverClient", "NewFailoverClusterClient", "NewUniversalClient", "NewRing"),
 			Close: list("Client.Close", "ClusterClient.Close", "UniversalClient.Close", "Ring.Close"),
 		}},
 		Polls: list("*.XReadGroup"), Acks: list("*.XAck*"),
@@ -36,8 +36,25 @@ var stores = []Library{
 		Writes: list("*.XAdd", "*.LPush", "*.RPush", "*.Publish"),
 	},
 	{
+		Name: "rueidis and valkey-go", Packages: list("github.com/redis/rueidis", "github.com/valkey-io/valkey-go"),
+		Resources: []Resource{{Noun: "Redis client", Open: list("NewClient"), Close: list("Client.Close")}},
+	},
+	{
+		Name: "redigo", Packages: list("github.com/gomodule/redigo/redis"),
+		Resources: []Resource{{Noun: "Redis pool", Literal: "Pool", Open: list("NewPool"), Close: list("Pool.Close")}},
+	},
+	{
+		Name: "gocql", Packages: list("github.com/gocql/gocql"),
+		Resources: []Resource{{Noun: "Cassandra session", Open: list("NewSession", "ClusterConfig.CreateSession"), Close: list("Session.Close")}},
+		Writes:    list("Query.Exec", "Session.ExecuteBatch"),
+	},
+	{
+		Name: "etcd", Packages: list("go.etcd.io/etcd/client/v3"),
+		Resources: []Resource{{Noun: "etcd client", Open: list("New", "NewFromURL*"), Close: list("Client.Close")}},
+	},
+	{
 		Name: "Mongo v1", Packages: list("go.mongodb.org/mongo-driver/mongo"),
-		Resources: []Resource{{Noun: "Mongo client", Open: list("NewClient"), Close: list("Client.Disconnect")}},
+		Resources: []Resource{{Noun: "Mongo client", Open: list("Connect", "NewClient"), Close: list("Client.Disconnect")}},
 	},
 	{
 		Name: "Mongo", Packages: list("go.mongodb.org/mongo-driver/v2/mongo"),
@@ -87,7 +104,7 @@ var brokers = []Library{
 	{
 		Name: "RabbitMQ", Packages: list("github.com/rabbitmq/amqp091-go", "github.com/streadway/amqp"),
 		Resources: []Resource{{
-			Noun: "RabbitMQ connection", Open: list("Dial", "DialTLS", "DialConfig"), Close: list("Connection.Close*"), Loses: LosesMessages,
+			Noun: "RabbitMQ connection", Open: list("Dial", "DialTLS*", "DialConfig"), Close: list("Connection.Close*"), Loses: LosesMessages,
 		}},
 		Deliveries: list("Channel.Consume*"), Cancels: list("Channel.Cancel", "Channel.Close"),
 		Acks: list("Delivery.Ack", "Channel.Ack"), Writes: list("Channel.Publish*"),
@@ -106,6 +123,10 @@ var brokers = []Library{
 		Name: "NATS JetStream", Packages: list("github.com/nats-io/nats.go/jetstream"),
 		Subscribes: list("Consumer.Consume", "Consumer.Messages"), Polls: list("Consumer.Fetch*", "Consumer.Next", "MessagesContext.Next"),
 		Acks: list("Msg.Ack", "Msg.DoubleAck"), Writes: list("*.Publish*"), Harmless: list("New*"),
+	},
+	{
+		Name: "Amazon SQS", Packages: list("github.com/aws/aws-sdk-go-v2/service/sqs"),
+		Polls: list("Client.ReceiveMessage"), Acks: list("Client.DeleteMessage*"), Writes: list("Client.SendMessage*"),
 	},
 }
 

@@ -15,6 +15,11 @@ var servers = []Library{
 		Harmless: list("Server.RegisterService", "Server.GetServiceInfo", "ServiceRegistrar.RegisterService", "With*"),
 	},
 	{
+		Name: "gRPC xDS", Packages: list("google.golang.org/grpc/xds"),
+		Servers:  []Server{{Type: "GRPCServer", Serve: list("Serve"), Drain: list("GracefulStop"), Stop: list("Stop"), ServeWaits: true}},
+		Harmless: list("GRPCServer.RegisterService", "GRPCServer.GetServiceInfo"),
+	},
+	{
 		Name:     "gRPC services and interceptors",
 		Packages: list("google.golang.org/grpc/reflection", "google.golang.org/grpc/health/...", "google.golang.org/grpc/metadata", "google.golang.org/grpc/channelz/service", "github.com/grpc-ecosystem/go-grpc-prometheus", "github.com/grpc-ecosystem/go-grpc-middleware/..."),
 		Harmless: list("*"),
@@ -54,7 +59,10 @@ var servers = []Library{
 	},
 	{
 		Name: "HTTP/3", Packages: list("github.com/quic-go/quic-go/http3"),
-		Servers: []Server{{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeListener"), Drain: list("Shutdown"), Stop: list("Close"), ErrServerClosed: true}},
+		Servers: []Server{
+			{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeListener"), Drain: list("Shutdown"), Stop: list("Close"), ErrServerClosed: true},
+			{Serve: list("ListenAndServe*"), ErrServerClosed: true},
+		},
 	},
 	{Name: "HTTP/2", Packages: list("golang.org/x/net/http2"), Harmless: list("ConfigureServer")},
 	{
@@ -123,6 +131,10 @@ var owners = []Library{
 		Model:  "plugin.SignalsHandler",
 	},
 	{
+		Name: "Temporal", Packages: list("go.temporal.io/sdk/worker"), Signals: list("InterruptCh"),
+		Owners: []Owner{{Run: list("Worker.Run"), Stop: list("Worker.Stop"), Limit: Limit{0, list("WorkerStopTimeout")}, Consumes: true}},
+	},
+	{
 		Name: "hertz", Packages: list("github.com/cloudwego/hertz/pkg/app/server"),
 		Owners: []Owner{{
 			Run: list("Hertz.Spin"), Signals: []course.Signal{course.SIGHUP, course.SIGINT, course.SIGTERM},
@@ -145,6 +157,7 @@ var controlFlow = []Library{
 		Name: "kong", Packages: list("github.com/alecthomas/kong"), Exits: list("*.Fatalf"), ExitsOnError: list("*.FatalIfErrorf"),
 		Model: "each command that can serve, with its tags and bindings",
 	},
+	{Name: "kingpin", Packages: list("github.com/alecthomas/kingpin/v2"), Exits: list("Fatalf", "FatalUsage*", "*.Fatalf", "*.FatalUsage*"), ExitsOnError: list("FatalIfError", "*.FatalIfError")},
 	{Name: "retry-go", Packages: list("github.com/avast/retry-go/v4"), CallsBack: list("Do", "DoWithData")},
 	{Name: "backoff", Packages: list("github.com/cenkalti/backoff/v4"), CallsBack: list("Retry*")},
 	{Name: "go-retry", Packages: list("github.com/sethvargo/go-retry"), CallsBack: list("Do")},
