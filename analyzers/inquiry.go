@@ -145,6 +145,9 @@ func (in *inquiry) judge() {
 		if t.drainsOverlap() {
 			findings = append(findings, t.again(func(s *rehearse.Scenario) { s.Reversed = true }).ask()...)
 		}
+		if t.exitCutsDrain() {
+			findings = append(findings, t.askPastTheExit()...)
+		}
 		in.found.Findings = append(in.found.Findings, findings...)
 		if t.scope == whole && (!in.isLibrary() || t.Outcome != rehearse.Hung) {
 			in.found.Skipped = append(in.found.Skipped, t.Skips()...)
@@ -166,6 +169,20 @@ func (t *trial) ask() []finding.Finding {
 		}
 	}
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return slices.Contains(hidden, f.Rule) })
+}
+
+// askPastTheExit finds the faults in the part of the shutdown that an early exit cut off, so that mending one does not bring out the next.
+func (t *trial) askPastTheExit() []finding.Finding {
+	mended := t.again(func(s *rehearse.Scenario) { s.Mended = true })
+	if t.Exit.InMain {
+		// How long a mended main would wait is not known, so nothing is claimed to be left undone.
+		mended.scope = min(mended.scope, variant)
+	}
+	return slices.DeleteFunc(mended.ask(), func(f finding.Finding) bool {
+		return slices.Contains([]finding.Rule{
+			finding.ExitWithoutShutdown, finding.FatalOnServerClosed, finding.ShutdownNotAwaited, finding.SignalSwallowed,
+		}, f.Rule)
+	})
 }
 
 func (t *trial) drainsOverlap() bool {

@@ -66,6 +66,7 @@ type Library struct {
 }
 
 // A Server is a type that serves requests. Its calls are method names; with no Type, Serve are functions.
+// A serve call that is given an http.Server runs that.
 type Server struct {
 	Type  string   `json:"type,omitempty"`
 	Serve []string `json:"serve"`
@@ -78,8 +79,8 @@ type Server struct {
 	// ServeWaits is true if Serve returns when the drain ends, and false if when it starts.
 	ServeWaits bool `json:"serveWaits,omitempty"`
 
-	// Inner is the field that holds the http.Server that does the work.
-	Inner string `json:"-"`
+	// Inner are the fields whose http.Servers do the work, the one for TLS first.
+	Inner []string `json:"-"`
 	// Router is true if routes are registered on the server itself.
 	Router bool `json:"-"`
 	// TimedDrain is the drain that takes a duration, to offer in place of one that takes nothing.

@@ -32,7 +32,7 @@ var servers = []Library{
 		Name: "echo v4", Packages: list("github.com/labstack/echo/v4"),
 		Servers: []Server{{
 			Type: "Echo", Serve: list("Start", "StartTLS", "StartAutoTLS", "StartH2CServer", "StartServer"), Drain: list("Shutdown"), Stop: list("Close"),
-			ErrServerClosed: true, Inner: "Server", Router: true,
+			ErrServerClosed: true, Inner: list("TLSServer", "Server"), Router: true,
 		}},
 		Exits: list("Logger.Fatal*"), Panics: list("Logger.Panic*"), Harmless: list("Logger.*"),
 	},
@@ -63,6 +63,10 @@ var servers = []Library{
 			{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeListener"), Drain: list("Shutdown"), Stop: list("Close"), ErrServerClosed: true},
 			{Serve: list("ListenAndServe*"), ErrServerClosed: true},
 		},
+	},
+	{
+		Name: "Prometheus exporter-toolkit", Packages: list("github.com/prometheus/exporter-toolkit/web"),
+		Servers: []Server{{Serve: list("ListenAndServe", "Serve", "ServeMultiple"), ErrServerClosed: true}},
 	},
 	{Name: "HTTP/2", Packages: list("golang.org/x/net/http2"), Harmless: list("ConfigureServer")},
 	{

@@ -19,7 +19,9 @@ const (
 
 // A frame is a running call of one of the user's functions.
 type frame struct {
-	fn       *ir.Func
+	fn *ir.Func
+	// site is the call, unless a model made it.
+	site     *ir.Call
 	slots    []*cell
 	results  []*cell
 	cursors  []*cursor
@@ -94,6 +96,7 @@ func (g *goroutine) enter(c *closure, args []value, site *ir.Call) value {
 		return g.newCall(nil, &ir.Call{Ref: ir.Ref{Sig: fn.Sig}}).results()
 	}
 	f := newFrame(c, args, site != nil && site.Spread)
+	f.site = site
 	g.spend(1 + len(f.slots)/32)
 	depth, guesses, testing := len(g.frames), g.guesses, g.testing
 	g.frames = append(g.frames, f)

@@ -38,6 +38,11 @@ func (m *machine) conclude() {
 	for _, s := range m.Servers {
 		m.concludeServer(s)
 	}
+	for _, s := range m.handedOver {
+		if !s.Started() && s.Lost && !m.isSide(s) {
+			m.lose(s.lostTo.site.Pos, "a server is not followed, as "+s.lostTo.reason)
+		}
+	}
 	for _, r := range m.Resources {
 		m.concludeResource(r, shared)
 	}
@@ -87,7 +92,7 @@ func (m *machine) loseToForeignWaits() {
 				effects |= g.effectsOf(op.body)
 			}
 		}
-		e := escape{pos: w.pos, reason: "what the program waits for here comes from code that has no model", handler: w.awaitsRequest()}
+		e := escape{site: Site{Pos: w.pos}, reason: "what the program waits for here comes from code that has no model", handler: w.awaitsRequest()}
 		m.newLoser().deep(tuple(slices.Concat(g.variables(), m.globalValues())), effects&(reach.Drains|reach.Stops|reach.Closes), &e)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
 )
@@ -15,12 +14,14 @@ type escape struct {
 	v value
 	// as is the type that the code sees it as.
 	as     *ir.Type
-	pos    finding.Position
+	site   Site
 	reason string
 	// handler is true if it only runs on a request.
 	handler bool
 	// registers is true if the call's name says that it only adds something to a server.
 	registers bool
+	// starts is true if it says that it may run one.
+	starts bool
 }
 
 var registers = regexp.MustCompile(`^(Register|Use|Mount|Attach|Install|Initialize|Add(Route|Handler)|Bind|Configure|Wrap|Instrument)`)
@@ -33,8 +34,8 @@ func (c *call) handOver() {
 		}
 		as := c.paramType(i)
 		c.escapes = append(c.escapes, escape{
-			v: arg, as: as, pos: c.Pos, reason: "it is handed to " + c.Text + ", which has no model",
-			registers: registers.MatchString(reach.BareName(c.Text)),
+			v: arg, as: as, site: c.Site, reason: "it is handed to " + c.Text + ", which has no model",
+			registers: registers.MatchString(reach.BareName(c.Text)), starts: mayBlock.MatchString(reach.BareName(c.Text)),
 		})
 		c.exposed = append(c.exposed, arg)
 		c.overwrite(arg, as)
@@ -163,7 +164,7 @@ var stopMethods = regexp.MustCompile(`^(Shutdown|Close|GracefulStop|Stop|Flush|D
 // code loses what a function or a value with methods could act on, given its effects.
 func (l *loser) code(v value, effects reach.Effects, e *escape) {
 	if !e.handler && effects.Has(reach.Serves) {
-		l.lose(e.pos, "code that serves is not followed, as "+e.reason)
+		l.lose(e.site.Pos, "code that serves is not followed, as "+e.reason)
 	}
 	if !e.handler && effects.Has(reach.Exits|reach.Subscribes) {
 		l.hedged = true
@@ -215,7 +216,12 @@ func (l *loser) deep(root value, effects reach.Effects, e *escape) {
 // mark loses the state that a model keeps for s.
 func (l *loser) mark(s *structure, effects reach.Effects, e *escape) {
 	if kind := l.program.Table.ServerType(s.typ.Name); kind != nil && effects.Has(reach.Drains|reach.Stops) {
-		serverOf(s, kind).loseTo(e)
+		for _, server := range serversOf(s, kind) {
+			server.loseTo(e)
+			if !server.listed && !server.inner && e.starts && !slices.Contains(l.handedOver, server) {
+				l.handedOver = append(l.handedOver, server)
+			}
+		}
 	}
 	switch state := s.state.(type) {
 	case *Server:

@@ -130,7 +130,7 @@ func (c *call) byTable() value {
 	case known.Drain:
 		return c.drain()
 	case known.Stop:
-		return c.stopServer()
+		return c.stopServers()
 	case known.Open:
 		return c.openResource()
 	case known.Close, known.AsyncClose, known.Flush:

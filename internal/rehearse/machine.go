@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"regexp"
 	"slices"
 
 	"github.com/gracelint/gracelint/finding"
@@ -49,6 +50,8 @@ type machine struct {
 
 	escapes     []escape
 	escapesSeen int
+	// handedOver are the servers that code with no model was given to run.
+	handedOver []*Server
 	// exposed are the values that libraries were given, and so may use for requests.
 	exposed []value
 	// touched are the libraries' values that were used after the signal.
@@ -231,6 +234,7 @@ func (g *goroutine) suspend() {
 
 // exit ends the process, unless the scenario forgives that.
 func (g *goroutine) exit(site Site, args []value, returned bool) {
+	site = g.outsideWrappers(site)
 	if succeeds := returned || len(args) == 1 && isZero(plain(args[0])); !succeeds && g.forgives(site.Pos) {
 		return
 	}
@@ -252,6 +256,17 @@ func (g *goroutine) exit(site Site, args []value, returned bool) {
 	for {
 		g.suspend()
 	}
+}
+
+var wrapsExit = regexp.MustCompile(`(?i)^(fatal|panic|die$)`)
+
+// outsideWrappers returns the call of the user's own Fatal that has led to site, or else site.
+func (g *goroutine) outsideWrappers(site Site) Site {
+	for i := len(g.frames) - 1; i > 0 && g.frames[i].site != nil && wrapsExit.MatchString(reach.BareName(g.frames[i].fn.Name)); i-- {
+		call := g.frames[i].site
+		site = Site{Pos: call.Pos, Text: call.Text, Callee: g.frames[i].fn.Name, In: g.frames[i-1].fn.Name}
+	}
+	return site
 }
 
 // lose records where the rehearsal lost track.

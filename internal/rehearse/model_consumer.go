@@ -121,7 +121,7 @@ func (c *call) subscribeToMessages() value {
 			ch.foreign = true
 		} else if isFunc(arg) && r.callback == nil {
 			r.callback = arg
-			c.escapes = append(c.escapes, escape{v: arg, as: funcType, pos: c.Pos, handler: true})
+			c.escapes = append(c.escapes, escape{v: arg, as: funcType, site: c.Site, handler: true})
 		}
 	}
 	if t, ok := results.(tuple); ok && c.entry.Role == known.Deliver && len(t) > 0 {

@@ -105,6 +105,9 @@ func (c *call) closeResource() value {
 	c.close(&r.closed)
 	steps := len(c.steps)
 	c.waitOut(c.Site, ctx)
+	if r.Kind.Telemetry && c.scenario.Request != Brief && ctx != nil && ctx.end == nil && ctx.deadline() == nil {
+		c.takeUnknownTime(c.Site)
+	}
 	if len(c.steps) == steps {
 		c.end(c.begin(c.Site, course.Instant, true))
 	}
@@ -143,7 +146,7 @@ func (g *goroutine) callClosedHandler(r *Resource) {
 	} else if u, ok := plain(r.settings).(*unknown); ok {
 		// It was set by a method, whose arguments the connection holds.
 		for _, handler := range slices.DeleteFunc(slices.Clone(u.holds), func(v value) bool { return !isFunc(v) }) {
-			g.escapes = append(g.escapes, escape{v: handler, as: funcType, pos: r.Open.Pos, handler: true})
+			g.escapes = append(g.escapes, escape{v: handler, as: funcType, site: r.Open, handler: true})
 		}
 	}
 }

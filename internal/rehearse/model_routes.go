@@ -116,7 +116,7 @@ func (c *call) registerRoute() (value, bool) {
 			table.wrapped = true
 		}
 		c.exposed = append(c.exposed, h)
-		c.escapes = append(c.escapes, escape{v: h, as: handlerType, pos: c.Pos, handler: true})
+		c.escapes = append(c.escapes, escape{v: h, as: handlerType, site: c.Site, handler: true})
 	}
 	if isRoute && (named || len(handlers) > 0) {
 		table.list = append(table.list, route{path, handlers})

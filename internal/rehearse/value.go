@@ -280,6 +280,18 @@ func stateOf[T any](v value) *T {
 	return state
 }
 
+// stateBehind returns the nearest state of that kind among what v was built from, or nil.
+func stateBehind[T any](v value) *T {
+	var found *T
+	search(v, func(v value) bool {
+		if s, ok := v.(*structure); ok {
+			found, _ = s.state.(*T)
+		}
+		return found != nil
+	})
+	return found
+}
+
 // elements returns the known elements of a slice, and whether there may be more.
 func elements(v value) (values []value, open bool) {
 	switch x := plain(v).(type) {
