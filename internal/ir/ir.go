@@ -44,6 +44,8 @@ type Func struct {
 type Signature struct {
 	Params, Results []*Type
 	Variadic        bool
+	// Unresolved is true for a call whose callee has no type. It has no Params.
+	Unresolved bool
 }
 
 // A Kind is what a type is underneath.

@@ -125,6 +125,11 @@ var brokers = []Library{
 		Acks: list("Msg.Ack", "Msg.DoubleAck"), Writes: list("*.Publish*"), Harmless: list("New*"),
 	},
 	{
+		Name: "Google Pub/Sub", Packages: list("cloud.google.com/go/pubsub/v2"),
+		Sessions: list("Subscriber.Receive"), Acks: list("Message.Ack"),
+	},
+	{Name: "Google Pub/Sub v1", Packages: list("cloud.google.com/go/pubsub"), Sessions: list("Subscription.Receive")},
+	{
 		Name: "Amazon SQS", Packages: list("github.com/aws/aws-sdk-go-v2/service/sqs"),
 		Polls: list("Client.ReceiveMessage"), Acks: list("Client.DeleteMessage*"), Writes: list("Client.SendMessage*"),
 	},

@@ -11,7 +11,7 @@ var stopSignals = []course.Signal{course.SIGINT, course.SIGTERM}
 var servers = []Library{
 	{
 		Name: "gRPC", Packages: list("google.golang.org/grpc"),
-		Servers:  []Server{{Type: "Server", Serve: list("Serve"), Drain: list("GracefulStop"), Stop: list("Stop"), ServeWaits: true}},
+		Servers:  []Server{{Type: "Server", Serve: list("Serve"), Drain: list("GracefulStop"), Stop: list("Stop"), ServeWaits: true, Router: true}},
 		Harmless: list("Server.RegisterService", "Server.GetServiceInfo", "ServiceRegistrar.RegisterService", "With*"),
 	},
 	{
@@ -136,7 +136,7 @@ var owners = []Library{
 	},
 	{
 		Name: "Temporal", Packages: list("go.temporal.io/sdk/worker"), Signals: list("InterruptCh"),
-		Owners: []Owner{{Run: list("Worker.Run"), Stop: list("Worker.Stop"), Limit: Limit{0, list("WorkerStopTimeout")}, Consumes: true}},
+		Owners: []Owner{{Run: list("Worker.Run"), Start: list("Worker.Start"), Stop: list("Worker.Stop"), Limit: Limit{0, list("WorkerStopTimeout")}, Consumes: true}},
 	},
 	{
 		Name: "hertz", Packages: list("github.com/cloudwego/hertz/pkg/app/server"),

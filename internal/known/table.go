@@ -62,6 +62,10 @@ func (l Library) Calls() []Call {
 	add := func(part Call, role Role, prefix string, patterns []string) {
 		for _, pattern := range patterns {
 			part.Role, part.Pattern = role, prefix+pattern
+			if (role == Close || role == Flush) && !strings.Contains(pattern, ".") {
+				// These are always methods, so their type may be left out.
+				part.Pattern = "*." + pattern
+			}
 			calls = append(calls, part)
 		}
 	}

@@ -78,7 +78,7 @@ func (l *lowerer) call(e *ast.CallExpr, wanted int) ir.Expr {
 // unresolved makes the best of a call that has no type. Its name may still be
 // in the table of libraries, and its receiver's value may know the method.
 func unresolved(call *ir.Call, wanted int) {
-	call.Sig = &ir.Signature{}
+	call.Sig = &ir.Signature{Unresolved: true}
 	for range wanted {
 		call.Sig.Results = append(call.Sig.Results, invalid)
 	}

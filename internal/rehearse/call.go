@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/ir"
@@ -301,7 +302,7 @@ func (g *goroutine) bindMethod(ref *ir.Ref, c *cell, on *ir.Type, sel ir.Selecti
 // dispatch finds a method by the dynamic type of v. Static are its names by the interface.
 func (g *goroutine) dispatch(ref *ir.Ref, v value, name string, static []string) value {
 	t := typeOf(v)
-	if u, ok := plain(v).(*unknown); ok && t == nil {
+	if u, ok := plain(v).(*unknown); ok && t == nil && u.typ.Kind != ir.Invalid {
 		t = u.typ
 	}
 	if _, ok := plain(v).(*contextValue); ok {
@@ -316,6 +317,9 @@ func (g *goroutine) dispatch(ref *ir.Ref, v value, name string, static []string)
 		}
 	} else if t != nil {
 		static = append([]string{t.Named() + "." + name}, static...)
+	} else if u, ok := plain(v).(*unknown); ok {
+		// Its package did not load, so the type goes by its constructor's name.
+		static = append(static, strings.Replace(u.from, ".New", ".", 1)+"."+name)
 	}
 	chosen := static[max(slices.IndexFunc(static, g.knows), 0)]
 	if chosen == "" {

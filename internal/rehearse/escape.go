@@ -40,6 +40,7 @@ func (c *call) handOver() {
 		c.exposed = append(c.exposed, arg)
 		c.overwrite(arg, as)
 		c.hideRoutes(arg)
+		c.fillFlags(arg)
 		if fn, ok := plain(arg).(*closure); ok {
 			c.forgetAssigned(fn)
 		}

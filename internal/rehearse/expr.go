@@ -356,6 +356,22 @@ func (g *goroutine) hasType(v value, t *ir.Type) value {
 		return boolean(g.program.Implements(dynamic.Named(), t.Methods))
 	case !slices.ContainsFunc(t.Methods, func(name string) bool { return !g.knows(dynamic.Named() + "." + name) }):
 		return boolean(true)
+	case g.lacksStopMethod(v, dynamic, t.Methods):
+		return boolean(false)
 	}
 	return newUnknown(boolType)
+}
+
+// lacksStopMethod reports whether v is a server or a resource, all of whose ways to stop are in the table, and methods name another.
+func (g *goroutine) lacksStopMethod(v value, dynamic *ir.Type, methods []string) bool {
+	s := structOf(v)
+	if s == nil {
+		return false
+	}
+	if _, isResource := s.state.(*Resource); !isResource && g.program.Table.ServerType(dynamic.Named()) == nil {
+		return false
+	}
+	return slices.ContainsFunc(methods, func(name string) bool {
+		return stopMethods.MatchString(name) && !g.knows(dynamic.Named()+"."+name)
+	})
 }

@@ -203,7 +203,7 @@ func (c *call) contextArg() (*contextValue, int) {
 	for i, arg := range c.args {
 		_, isContext := plain(arg).(*contextValue)
 		if u, ok := plain(arg).(*unknown); isContext || c.paramType(i).IsContext() || ok && u.typ.IsContext() {
-			return contextOf(arg), i
+			return c.contextOf(arg), i
 		}
 	}
 	return nil, -1

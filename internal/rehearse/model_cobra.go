@@ -112,8 +112,13 @@ func (g *goroutine) inTurn(fns []value, args ...value) value {
 			continue
 		}
 		g.owed = owed | g.potential(listOf(fns[i+1:]...))
-		if err := last(g.apply(fn, args...)); isError(err) {
+		results := g.apply(fn, args...)
+		if err := last(results); isError(err) {
 			return err
+		}
+		if ctx, ok := plain(first(results)).(*contextValue); ok {
+			// A hook of urfave/cli v3 returns the context for those after it.
+			args[0] = ctx
 		}
 	}
 	return nil

@@ -99,6 +99,10 @@ func (c *call) session(ctx *contextValue, closed *channel) value {
 	handler := c.arg(len(c.args) - 1)
 	c.exposed = append(c.exposed, handler)
 	c.callMethod(handler, "Setup", c.Pos)
+	if isFunc(handler) && ctx != nil && !c.signalled {
+		// The first message shows whether the handler ends the session itself.
+		c.apply(handler, c.newContext(ctx, c.Site))
+	}
 	w := &wait{pos: c.Pos, ops: receiving(closed), name: c.Text}
 	if ctx != nil {
 		w.ops = append(w.ops, receiving(ctx.done)...)

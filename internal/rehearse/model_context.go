@@ -27,12 +27,21 @@ var (
 
 func init() {
 	background := func(c *call) value { return c.newContext(nil, c.Site) }
-	withCancel := func(c *call) value { return c.cancellable(c.newContext(contextOf(c.arg(0)), c.Site)) }
+	withCancel := func(c *call) value { return c.cancellable(c.newContext(c.contextOf(c.arg(0)), c.Site)) }
 	withTimeout := func(c *call) value {
-		return c.cancellable(c.withTimeout(contextOf(c.arg(0)), c.spanOf(c.arg(1)), c.Site))
+		return c.cancellable(c.withTimeout(c.contextOf(c.arg(0)), c.spanOf(c.arg(1)), c.Site))
 	}
 	withDeadline := func(c *call) value {
-		return c.cancellable(c.withTimeout(contextOf(c.arg(0)), c.spanOf(c.until(c.arg(1))), c.Site))
+		length, early := c.spanOf(c.until(c.arg(1))), sinceStartUp(c.arg(1))
+		if early != nil {
+			length = c.spanOf(early)
+		}
+		ctx := c.withTimeout(c.contextOf(c.arg(0)), length, c.Site)
+		if early != nil && c.signalled && !length.unknown {
+			ctx.timer.early = true
+			c.fireTimer(ctx.timer)
+		}
+		return c.cancellable(ctx)
 	}
 	register("context", models{
 		"Background": background, "TODO": background,
@@ -40,19 +49,19 @@ func init() {
 		"WithTimeout": withTimeout, "WithTimeoutCause": withTimeout,
 		"WithDeadline": withDeadline, "WithDeadlineCause": withDeadline,
 		"WithValue": func(c *call) value {
-			child := c.newContext(contextOf(c.arg(0)), c.Site)
+			child := c.newContext(c.contextOf(c.arg(0)), c.Site)
 			child.key, child.value = c.arg(1), c.arg(2)
 			return child
 		},
 		"WithoutCancel": func(c *call) value {
 			child := c.newContext(nil, c.Site)
-			child.parent, child.detached = contextOf(c.arg(0)), true
+			child.parent, child.detached = c.contextOf(c.arg(0)), true
 			return child
 		},
 		"AfterFunc":        contextAfterFunc,
-		"Cause":            func(c *call) value { return c.contextErr(contextOf(c.arg(0))) },
-		"Context.Err":      func(c *call) value { return c.contextErr(contextOf(c.recv)) },
-		"Context.Done":     func(c *call) value { return contextOf(c.recv).done },
+		"Cause":            contextCause,
+		"Context.Err":      func(c *call) value { return c.contextErr(c.contextOf(c.recv)) },
+		"Context.Done":     func(c *call) value { return c.contextOf(c.recv).done },
 		"Context.Value":    contextLookup,
 		"Context.Deadline": contextDeadline,
 	})
@@ -63,7 +72,7 @@ func init() {
 }
 
 // contextOf returns the context that v is. An unknown one is foreign: it may end at any time.
-func contextOf(v value) *contextValue {
+func (g *goroutine) contextOf(v value) *contextValue {
 	switch x := plain(v).(type) {
 	case *contextValue:
 		return x
@@ -73,9 +82,18 @@ func contextOf(v value) *contextValue {
 		}
 		return x.context
 	}
-	// A struct of the user's that embeds a context.
-	if inner, ok := structOf(v).get("Context").(*contextValue); ok {
-		return inner
+	// A type of the user's ends with the channel that its Done returns.
+	if g.dispatches >= maxRecursion {
+		return foreignContext()
+	}
+	g.dispatches++
+	defer func() { g.dispatches-- }()
+	done, isOwn := g.callMethod(v, "Done", g.site.Pos)
+	if c, ok := plain(done).(*channel); ok && c.context != nil {
+		return c.context
+	}
+	if isOwn && plain(done) == nil {
+		return g.newContext(nil, g.site)
 	}
 	return foreignContext()
 }
@@ -110,7 +128,10 @@ func (g *goroutine) newContext(parent *contextValue, site Site) *contextValue {
 // cancellable returns ctx and its cancel function.
 func (c *call) cancellable(ctx *contextValue) value {
 	return tuple{ctx, &native{cancels: ctx, run: func(c *call) value {
-		c.cancelFrom(ctx, c.Site)
+		first := ctx.end == nil
+		if c.cancelFrom(ctx, c.Site); first && len(c.args) > 0 {
+			ctx.end.given = plain(c.args[0])
+		}
 		return nil
 	}}}
 }
@@ -125,8 +146,8 @@ func (g *goroutine) cancelFrom(ctx *contextValue, site Site) {
 
 func (g *goroutine) withTimeout(parent *contextValue, length span, site Site) *contextValue {
 	ctx := g.newContext(parent, site)
-	// A default of nothing says nothing about what is given.
-	length.unknown = length.unknown || !length.certain && length.length == 0
+	// A default of nothing says nothing about what is given, and nor does a zero that a forgiven failure may have left.
+	length.unknown = length.unknown || length.length == 0 && (!length.certain || len(g.scenario.forgiven) > 0)
 	t := g.newTimer(timeout, site, length)
 	t.early = !g.signalled
 	ctx.timer, t.channels = t, []*channel{ctx.done}
@@ -220,8 +241,17 @@ func (c *call) contextErr(ctx *contextValue) value {
 	return ctx.err()
 }
 
+func contextCause(c *call) value {
+	ctx := c.contextOf(c.arg(0))
+	err := c.contextErr(ctx)
+	if ctx.end != nil && ctx.end.given != nil {
+		return ctx.end.given
+	}
+	return err
+}
+
 func contextLookup(c *call) value {
-	for ctx := contextOf(c.recv); ctx != nil; ctx = ctx.parent {
+	for ctx := c.contextOf(c.recv); ctx != nil; ctx = ctx.parent {
 		if same, _ := truthOf(equal(ctx.key, c.arg(0))); same && ctx.key != nil {
 			return ctx.value
 		}
@@ -230,7 +260,7 @@ func contextLookup(c *call) value {
 }
 
 func contextDeadline(c *call) value {
-	ctx := contextOf(c.recv)
+	ctx := c.contextOf(c.recv)
 	t := ctx.deadline()
 	switch {
 	case t != nil && !t.unknown:
@@ -242,7 +272,7 @@ func contextDeadline(c *call) value {
 }
 
 func contextAfterFunc(c *call) value {
-	ctx, fn := contextOf(c.arg(0)), c.arg(1)
+	ctx, fn := c.contextOf(c.arg(0)), c.arg(1)
 	stopped := &channel{}
 	c.spawn(c.Site, func(g *goroutine) {
 		w := &wait{pos: c.Pos, ops: receiving(stopped, ctx.done)}

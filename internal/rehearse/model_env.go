@@ -1,7 +1,10 @@
 package rehearse
 
 import (
+	"go/token"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/course"
@@ -26,6 +29,13 @@ func init() {
 			v := getenv(c)
 			return tuple{v, not(equal(v, text("")))}
 		},
+		"Environ": func(c *call) value {
+			all := &list{open: true}
+			for _, name := range slices.Sorted(maps.Keys(c.scenario.Launch.Env)) {
+				all.cells = append(all.cells, &cell{v: binary(token.ADD, text(name+"="), c.variable(text(name)))})
+			}
+			return all
+		},
 		"Setenv": func(c *call) value {
 			if name, ok := plain(c.arg(0)).(scalar); ok {
 				c.env[name.s] = c.arg(1)
@@ -33,13 +43,7 @@ func init() {
 			return c.results()
 		},
 	})
-	byPackage["flag"] = flags
-	byPackage[pflag] = flags
-	libraryVariables["flag.CommandLine"] = func(m *machine) value { return &cell{v: m.singleton("flag.FlagSet")} }
-	libraryVariables[pflag+".CommandLine"] = libraryVariables["flag.CommandLine"]
 }
-
-const pflag = "github.com/spf13/pflag"
 
 func commandLine() *unknown {
 	return &unknown{typ: &ir.Type{Kind: ir.Slice, Elem: stringType}, fromCommandLine: true}
@@ -89,6 +93,24 @@ func (m *machine) setVariable(names ...string) (value, bool) {
 		}
 	}
 	return nil, false
+}
+
+var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+
+// variableLike returns the container's variable that code with no model may read for a setting
+// of that name. Its value is unknown if the likeness could be chance, as with DB_TIMEOUT for "timeout".
+func (m *machine) variableLike(name string) (value, bool) {
+	words := notInName.ReplaceAllString(strings.ToUpper(splitWords(name, "_")), "_")
+	var alike []string
+	for variable := range m.scenario.Launch.Env {
+		if words != "" && strings.HasSuffix("_"+variable, "_"+words) {
+			alike = append(alike, variable)
+		}
+	}
+	if len(alike) == 1 && (alike[0] == words || strings.Contains(words, "_")) {
+		return m.setVariable(alike[0])
+	}
+	return newUnknown(stringType), len(alike) > 0
 }
 
 // givenFlag returns the last value that the arguments give a flag of one of those names.
@@ -147,126 +169,4 @@ func setting(t *ir.Type, text value, isGiven bool, fallback value) value {
 		fallback = s
 	}
 	return usually(t, fallback)
-}
-
-// A flagSet holds the flags of a flag.FlagSet or a pflag.FlagSet.
-type flagSet struct{ flags []*flag }
-
-type flag struct {
-	name    string
-	value   *cell
-	isGiven bool
-}
-
-func (s *flagSet) lookup(name value) *flag {
-	key, _ := usualText(name)
-	for _, f := range s.flags {
-		if f.name == key {
-			return f
-		}
-	}
-	return nil
-}
-
-// allFlags has every flag that was defined, the latest first, for a look-up through a parent command.
-func (m *machine) allFlags() *flagSet { return stateOf[flagSet](m.singleton("flags")) }
-
-var (
-	definesFlag = regexp.MustCompile(`^(Bool|Duration|Float\d+|U?[iI]nt\d*|String)(Var)?(P)?$`)
-	getsFlag    = regexp.MustCompile(`^Get(Bool|Duration|Float\d+|U?[iI]nt\d*|String)$`)
-)
-
-// flags models flag and pflag. A flag has its value as soon as it is defined, so Parse has nothing to do.
-func flags(c *call, _ string) (value, bool) {
-	owner := c.recv
-	if owner == nil {
-		owner = c.singleton("flag.FlagSet")
-	}
-	if t := typeOf(owner); t != nil && !strings.HasSuffix(t.Named(), ".FlagSet") {
-		return nil, false
-	}
-	set, name := stateOf[flagSet](owner), c.name()
-	if parts := definesFlag.FindStringSubmatch(name); parts != nil {
-		return c.defineFlag(set, parts[2] != "", parts[3] != ""), true
-	}
-	f := set.lookup(c.arg(0))
-	if f == nil {
-		f = c.allFlags().lookup(c.arg(0))
-	}
-	switch {
-	case getsFlag.MatchString(name) && f != nil:
-		return tuple{f.value.v, nil}, true
-	case name == "Lookup" && f != nil:
-		found := newUnknown(c.resultType(0))
-		found.structure().state = f
-		return found, true
-	case name == "Changed" && f != nil:
-		return setting(boolType, text("true"), f.isGiven, boolean(false)), true
-	case name == "AddFlagSet" || name == "AddGoFlagSet":
-		set.flags = append(set.flags, stateOf[flagSet](c.arg(0)).flags...)
-		return nil, true
-	case name == "Args":
-		return c.positional(), true
-	case name == "Arg":
-		if args, open := elements(c.positional()); !open {
-			i, _ := usualNumber(c.arg(0))
-			return append(args[min(max(int(i.n), 0), len(args)):], text(""))[0], true
-		}
-		return commandLine().part("[]", stringType), true
-	}
-	return nil, false
-}
-
-func (c *call) defineFlag(set *flagSet, isVar, hasShort bool) value {
-	f := &flag{value: &cell{}}
-	i, t := 0, c.resultType(0)
-	if isVar {
-		i, t = 1, c.paramType(0)
-		f.value = deref(c.arg(0), noType)
-	}
-	f.name, _ = usualText(c.arg(i))
-	short := ""
-	if hasShort {
-		i++
-		short, _ = usualText(c.arg(i))
-	}
-	if t.Elem != nil {
-		t = t.Elem
-	}
-	var text value
-	text, f.isGiven = c.givenFlag(t.Kind == ir.Bool, f.name, short)
-	f.value.v = setting(t, text, f.isGiven, c.arg(i+1))
-	set.flags = append(set.flags, f)
-	all := c.allFlags()
-	all.flags = append([]*flag{f}, all.flags...)
-	return f.value
-}
-
-// positional returns the arguments that are neither flags nor their values.
-func (m *machine) positional() value {
-	args := m.scenario.Launch.Args
-	if len(args) == 0 {
-		return commandLine()
-	}
-	var words []value
-	for i := 0; i < len(args); i++ {
-		word := args[i].Text
-		if !strings.HasPrefix(word, "-") {
-			words = append(words, given(args[i]))
-			continue
-		}
-		f := m.allFlags().lookup(text(strings.TrimLeft(word, "-")))
-		if f == nil {
-			continue
-		}
-		if usual, _ := usualOf(f.value.v); !isBoolean(usual) {
-			i++
-		}
-	}
-	return listOf(words...)
-}
-
-func isBoolean(v value) bool {
-	s, ok := v.(scalar)
-	return ok && s.kind == ir.Bool
 }

@@ -155,9 +155,9 @@ func fxDone(c *call) value {
 	return signals
 }
 
-func fxStart(c *call) value { return c.startHooks(stateOf[fxApp](c.recv), contextOf(c.arg(0))) }
+func fxStart(c *call) value { return c.startHooks(stateOf[fxApp](c.recv), c.contextOf(c.arg(0))) }
 
-func fxStop(c *call) value { return c.stopHooks(stateOf[fxApp](c.recv), contextOf(c.arg(0))) }
+func fxStop(c *call) value { return c.stopHooks(stateOf[fxApp](c.recv), c.contextOf(c.arg(0))) }
 
 func fxRun(c *call) value {
 	app := stateOf[fxApp](c.recv)

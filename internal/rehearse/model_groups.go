@@ -20,7 +20,7 @@ type actor struct {
 func init() {
 	register("golang.org/x/sync/errgroup", models{
 		"WithContext": func(c *call) value {
-			ctx := c.newContext(contextOf(c.arg(0)), c.Site)
+			ctx := c.newContext(c.contextOf(c.arg(0)), c.Site)
 			return tuple{&cell{v: &structure{typ: structType("golang.org/x/sync/errgroup.Group"), state: &group{ctx: ctx}}}, ctx}
 		},
 		"Group.Go": groupGo, "Group.TryGo": groupGo, "Group.SetLimit": nothing,
@@ -79,7 +79,7 @@ func concPool(c *call, name string) (value, bool) {
 		return c.withError(p.err), true
 	case strings.HasPrefix(method, "With"):
 		if method == "WithContext" {
-			p.context = c.newContext(contextOf(c.arg(0)), c.Site)
+			p.context = c.newContext(c.contextOf(c.arg(0)), c.Site)
 		}
 		if method == "WithCancelOnError" || method == "WithFailFast" {
 			p.ctx = p.context
@@ -121,7 +121,7 @@ func runSignalHandler(c *call) value {
 
 // runActor returns an actor that ends on a signal, if there is a channel for one, or with its context.
 func (c *call) runActor(signals *channel) value {
-	ctx := c.newContext(contextOf(c.arg(0)), c.Site)
+	ctx := c.newContext(c.contextOf(c.arg(0)), c.Site)
 	site := c.Site
 	return tuple{
 		&native{run: func(c *call) value {

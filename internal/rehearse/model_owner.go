@@ -13,6 +13,8 @@ type owned struct {
 	server *Server
 	// stop is closed when the program asks it to stop.
 	stop channel
+	// background is true if no call waits for it, so that the one that stops it drains.
+	background bool
 	// runnables are the program's own parts, which it starts and waits for.
 	runnables []value
 }
@@ -49,9 +51,10 @@ func (c *call) owner() value {
 		o.runnables = append(o.runnables, c.arg(0))
 	case known.OwnerStart:
 		c.startOwned(o)
+		o.background = true
 	case known.OwnerStop:
 		c.close(&o.stop)
-		if o.server.Started() && slices.Contains(kind.Start, "Server."+lastName(o.server.Serve)) {
+		if o.background {
 			c.drainOwned(o)
 		} else if o.server.Started() && kind.Consumes {
 			c.join(c.Pos, o.server.idle)
@@ -72,8 +75,6 @@ func (c *call) owner() value {
 	}
 	return c.withError(nil)
 }
-
-func lastName(site Site) string { return site.Callee[strings.LastIndexByte(site.Callee, '.')+1:] }
 
 // methodOrFunc returns a function that calls v if it is one, and else v's method of that name.
 func methodOrFunc(v value, name string) value {
@@ -116,7 +117,7 @@ func (c *call) awaitStop(o *owned, signals *channel) {
 		if stop, ok := plain(arg).(*channel); ok {
 			w.ops = append(w.ops, receiving(stop)...)
 		} else if _, at := c.contextArg(); at == i {
-			w.ops = append(w.ops, receiving(contextOf(arg).done)...)
+			w.ops = append(w.ops, receiving(c.contextOf(arg).done)...)
 		}
 	}
 	c.inServe = true

@@ -20,19 +20,21 @@ type resourceState struct {
 	brief bool
 }
 
+const otel = "go.opentelemetry.io/otel"
+
 func init() {
 	// A global provider is only stored, but a program may get it back to shut it down.
 	for pkg, providers := range map[string][]string{
-		"go.opentelemetry.io/otel": {"TracerProvider", "MeterProvider"}, "go.opentelemetry.io/otel/log/global": {"LoggerProvider"},
+		otel: {"TracerProvider", "MeterProvider", "LoggerProvider"}, otel + "/log/global": {"LoggerProvider"},
 	} {
 		for _, name := range providers {
 			register(pkg, models{
 				"Set" + name: func(c *call) value {
-					c.singleton(pkg).set(name, c.arg(0))
+					c.singleton(otel).set(name, c.arg(0))
 					return nil
 				},
 				"Get" + name: func(c *call) value {
-					if provider := c.singleton(pkg).get(name); provider != nil {
+					if provider := c.singleton(otel).get(name); provider != nil {
 						return provider
 					}
 					return c.results()

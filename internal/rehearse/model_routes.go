@@ -8,6 +8,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/reach"
 )
 
 // routes are what is registered on one router. Routers are told by how they
@@ -132,9 +133,24 @@ var (
 	handlerType = &ir.Type{Kind: ir.Interface, Methods: []string{"ServeHTTP"}}
 )
 
-// hideRoutes notes that the call may add routes to a router that it is given.
+// registerService follows what the call adds to a gRPC server. Only the health service is a side route.
+func (c *call) registerService() {
+	for _, v := range append([]value{c.recv}, c.args...) {
+		if t := typeOf(v); t == nil || t.Named() != "google.golang.org/grpc.Server" {
+			continue
+		}
+		switch table := structOf(v).routeTable(); {
+		case c.name() == "RegisterHealthServer":
+			table.list = append(table.list, route{path: text("/health")})
+		case c.name() == "RegisterService" || c.entry.Role == known.NoRole:
+			table.hidden = true
+		}
+	}
+}
+
+// hideRoutes notes that the call may add routes to a router that it is given. One that did not resolve may only be mounting it.
 func (c *call) hideRoutes(arg value) {
-	if t := typeOf(arg); t != nil && routerName.MatchString(t.Named()) && c.program.IsForeign(t) {
+	if t := typeOf(arg); t != nil && !(c.sig.Unresolved && addsRoute.MatchString(reach.BareName(c.Text))) && routerName.MatchString(t.Named()) && c.program.IsForeign(t) {
 		if router, _ := routerOf(arg); router != nil {
 			router.routeTable().hidden = true
 		}

@@ -132,10 +132,10 @@ func (c *call) serve() value {
 		w.ops = append(w.ops, receiving(&l.closed)...)
 	}
 	if base, ok := s.value.get("BaseContext").(*closure); ok {
-		s.base, s.BaseContext = contextOf(c.apply(base)), base.fn.Pos
+		s.base, s.BaseContext = c.contextOf(c.apply(base)), base.fn.Pos
 	}
 	if stop, ok := findSetting(tuple(c.args), []string{s.Kind.StopContext}); ok {
-		c.drainOn(s, contextOf(stop))
+		c.drainOn(s, c.contextOf(stop))
 		return c.withError(nil)
 	}
 	c.inServe = true

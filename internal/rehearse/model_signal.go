@@ -137,7 +137,7 @@ func (m *machine) cancelOn(s *Subscription, ctx *contextValue) {
 }
 
 func notifyContext(c *call) value {
-	s, ctx := c.subscribe(1), c.newContext(contextOf(c.arg(0)), c.Site)
+	s, ctx := c.subscribe(1), c.newContext(c.contextOf(c.arg(0)), c.Site)
 	c.cancelOn(s, ctx)
 	return tuple{ctx, &native{cancels: ctx, run: func(c *call) value {
 		s.ended = true

@@ -76,6 +76,9 @@ func overwritten(t *ir.Type, old value) value {
 	return usually(t, old)
 }
 
+// anyLoader stands for code that fills a struct in a way that is not known.
+var anyLoader = &known.Loader{NameTag: "env"}
+
 var decodes = regexp.MustCompile(`(?i)json|yaml|toml|xml|proto|sql|gorm|bson|hcl`)
 
 // overwrite makes unknown what a call with no model may set through a pointer. Tags that give a default are believed.
@@ -96,7 +99,7 @@ func (c *call) overwrite(arg value, as *ir.Type) {
 		if as.Kind == ir.Pointer && c.program.IsForeign(as) {
 			return
 		}
-		leaf := c.tagged(&known.Loader{NameTag: "env"}, "", false)
+		leaf := c.tagged(anyLoader, "", false)
 		if decodes.MatchString(c.Callee) {
 			leaf = func(path []ir.Field, old value) value { return overwritten(path[len(path)-1].Type, old) }
 		}
@@ -144,6 +147,11 @@ func (m *machine) tagged(loader *known.Loader, prefix string, onlySource bool) f
 		if text, ok := m.setVariable(variableNames(path, tag, loader, prefix)...); ok {
 			return parseAs(field.Type, text)
 		}
+		if loader == anyLoader {
+			if text, ok := m.variableFor(field); ok {
+				return parseAs(field.Type, text)
+			}
+		}
 		usual, _ := usualOf(old)
 		if tag.hasDefault && (isZero(usual) || loader.DefaultTag != "env-default") {
 			text := scalar{kind: ir.String, s: tag.fallback, origin: origin{at: &field.Pos, setting: true}}
@@ -154,6 +162,21 @@ func (m *machine) tagged(loader *known.Loader, prefix string, onlySource bool) f
 		}
 		return overwritten(field.Type, old)
 	}
+}
+
+var tagValue = regexp.MustCompile(`:"([A-Za-z][\w.-]*)`)
+
+// variableFor returns a variable that is named like the field, or like what one of its tags says.
+func (m *machine) variableFor(field ir.Field) (value, bool) {
+	if len(m.scenario.Launch.Env) == 0 {
+		return nil, false
+	}
+	for _, tag := range tagValue.FindAllStringSubmatch(field.Tag, -1) {
+		if text, ok := m.variableLike(tag[1]); ok {
+			return text, true
+		}
+	}
+	return m.variableLike(field.Name)
 }
 
 // A fieldTag is what a field's tags say about its setting.

@@ -25,6 +25,14 @@ func init() {
 		"Trim": textFunc2(strings.Trim), "TrimLeft": textFunc2(strings.TrimLeft), "TrimRight": textFunc2(strings.TrimRight),
 		"HasPrefix": textTest(strings.HasPrefix), "HasSuffix": textTest(strings.HasSuffix),
 		"Contains": textTest(strings.Contains), "EqualFold": textTest(strings.EqualFold),
+		"Cut": func(c *call) value {
+			parts, ok := split(c.arg(0), c.arg(1), 2)
+			if !ok {
+				return c.results()
+			}
+			return tuple{parts[0], append(parts, text(""))[1], boolean(len(parts) == 2)}
+		},
+		"Split": splitText, "SplitN": splitText,
 		"ReplaceAll": pure(stringType, 3, func(s ...scalar) value { return limited(strings.ReplaceAll(s[0].s, s[1].s, s[2].s)) }),
 	})
 	register("net", models{"JoinHostPort": textFunc2(net.JoinHostPort)})
@@ -37,41 +45,6 @@ func init() {
 	})})
 	register("fmt", models{"Sprintf": pure(stringType, 1, sprintf)})
 	register("cmp", models{"Or": firstSet})
-	register("slices", models{
-		"Backward": func(c *call) value { return iterator(c.arg(0), slices.Backward[[]value], true) },
-		"All":      func(c *call) value { return iterator(c.arg(0), slices.All[[]value], true) },
-		"Values":   func(c *call) value { return iterator(c.arg(0), slices.All[[]value], false) },
-		"Clone":    func(c *call) value { return c.append(nil, c.args, true) },
-		"Reverse": func(c *call) value {
-			if l, ok := plain(c.arg(0)).(*list); ok {
-				values, _ := elements(l)
-				for i, v := range slices.Backward(values) {
-					l.cells[len(values)-1-i].v = v
-				}
-			}
-			return nil
-		},
-		"Concat": func(c *call) value {
-			var all value
-			for _, part := range c.args {
-				all = c.append(all, []value{part}, true)
-			}
-			return all
-		},
-		"Contains": func(c *call) value {
-			values, open := elements(c.arg(0))
-			var found value = boolean(false)
-			for _, v := range values {
-				found = or(found, equal(v, c.arg(1)))
-			}
-			if open {
-				return or(found, newUnknown(boolType))
-			}
-			return found
-		},
-		"SortFunc": sortByFunc, "SortStableFunc": sortByFunc,
-	})
-	register("sort", models{"Slice": sortByIndex, "SliceStable": sortByIndex})
 }
 
 // pure models a function of at least n scalars.
@@ -101,6 +74,31 @@ func textFunc2(f func(string, string) string) model {
 
 func textTest(f func(string, string) bool) model {
 	return pure(boolType, 2, func(s ...scalar) value { return boolean(f(s[0].s, s[1].s)) })
+}
+
+// split is strings.SplitN, where the text and the separator are known.
+func split(subject, separator value, n int) (parts []value, ok bool) {
+	s, knownText := plain(subject).(scalar)
+	sep, knownSeparator := plain(separator).(scalar)
+	if !knownText || !knownSeparator || sep.s == "" || n == 0 {
+		return nil, false
+	}
+	for _, part := range strings.SplitN(s.s, sep.s, n) {
+		parts = append(parts, scalar{kind: ir.String, s: part, origin: s.origin})
+	}
+	return parts, true
+}
+
+func splitText(c *call) value {
+	n, known := integer(-1), true
+	if len(c.args) > 2 {
+		n, known = plain(c.args[2]).(scalar)
+	}
+	if parts, ok := split(c.arg(0), c.arg(1), int(n.n)); ok && known {
+		c.spend(len(parts) / 16)
+		return listOf(parts...)
+	}
+	return c.results()
 }
 
 var formatInt = pure(stringType, 1, func(s ...scalar) value { return text(strconv.FormatInt(s[0].n, 10)) })
@@ -188,53 +186,4 @@ func parsed(t *ir.Type, f parse, input value) value {
 		return tuple{v, usually(errorType, &errorValue{})}
 	}
 	return tuple{zero(t), &errorValue{}}
-}
-
-func iterator[S ~func(func(int, value) bool)](over value, order func([]value) S, withIndex bool) value {
-	values, open := elements(over)
-	if open && len(values) == 0 {
-		return newUnknown(funcType)
-	}
-	return &native{holds: values, run: func(c *call) value {
-		for i, v := range order(values) {
-			args := []value{v}
-			if withIndex {
-				args = []value{integer(i), v}
-			}
-			if more, _ := truthOf(c.apply(c.arg(0), args...)); !more {
-				break
-			}
-		}
-		return nil
-	}}
-}
-
-// Hooks are often sorted by priority, and their order is what a shutdown is about.
-const maxSorted = 32
-
-// sortList sorts by insertion, which is stable and needs only neighbours compared.
-func sortList(v value, before func(l *list, i, j int) value) value {
-	l, ok := plain(v).(*list)
-	if !ok || len(l.cells) > maxSorted {
-		return nil
-	}
-	for i := range l.cells {
-		for j := i; j > 0; j-- {
-			if truth, _ := truthOf(before(l, j, j-1)); !truth {
-				break
-			}
-			l.cells[j].v, l.cells[j-1].v = l.cells[j-1].v, l.cells[j].v
-		}
-	}
-	return nil
-}
-
-func sortByIndex(c *call) value {
-	return sortList(c.arg(0), func(_ *list, i, j int) value { return c.apply(c.arg(1), integer(i), integer(j)) })
-}
-
-func sortByFunc(c *call) value {
-	return sortList(c.arg(0), func(l *list, i, j int) value {
-		return less(c.apply(c.arg(1), l.cells[i].v, l.cells[j].v), integer(0))
-	})
 }

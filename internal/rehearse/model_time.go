@@ -32,11 +32,16 @@ func init() {
 
 		"Now": func(c *call) value {
 			if !c.signalled {
-				return c.results()
+				return startUpInstant(integer(0))
 			}
 			return instant(integer(c.now.at))
 		},
-		"Time.Add":    func(c *call) value { return instant(binary(token.ADD, sinceSignal(c.recv), c.arg(0))) },
+		"Time.Add": func(c *call) value {
+			if early := sinceStartUp(c.recv); early != nil {
+				return startUpInstant(binary(token.ADD, early, c.arg(0)))
+			}
+			return instant(binary(token.ADD, sinceSignal(c.recv), c.arg(0)))
+		},
 		"Time.Sub":    func(c *call) value { return binary(token.SUB, sinceSignal(c.recv), sinceSignal(c.arg(0))) },
 		"Time.Before": func(c *call) value { return less(sinceSignal(c.recv), sinceSignal(c.arg(0))) },
 		"Time.After":  func(c *call) value { return less(sinceSignal(c.arg(0)), sinceSignal(c.recv)) },
@@ -68,6 +73,15 @@ func instant(sinceSignal value) value {
 	s.set("sinceSignal", sinceSignal)
 	return s
 }
+
+// startUpInstant returns a time.Time that lies that long after some moment of start-up.
+func startUpInstant(length value) value {
+	t := newUnknown(structType("time.Time"))
+	t.structure().set("sinceStartUp", length)
+	return t
+}
+
+func sinceStartUp(t value) value { return structOf(t).get("sinceStartUp") }
 
 func sinceSignal(t value) value {
 	if at := structOf(t).get("sinceSignal"); at != nil {

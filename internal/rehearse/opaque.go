@@ -27,12 +27,16 @@ const maxHeld = 64
 func (c *call) opaque() value {
 	c.blind++
 	chain, _ := plain(c.recv).(*unknown)
-	if c.entry.Role == known.NoRole && reach.IsFatalName(reach.BareName(c.Text), c.sig) || chain != nil && chain.exits && len(c.sig.Results) == 0 {
+	switch sent := chain != nil && len(c.sig.Results) == 0; {
+	case sent && chain.ends == known.Panic:
+		c.panic(c.Site, append(c.args, chain))
+	case sent && chain.ends == known.Exit, c.entry.Role == known.NoRole && reach.IsFatalName(reach.BareName(c.Text), c.sig):
 		c.exit(c.Site, append(c.args, chain), false)
 	}
 	if results, ok := c.registerRoute(); ok {
 		return results
 	}
+	c.registerService()
 	if c.entry.Role == known.NoRole {
 		c.handOver()
 		c.touch()
@@ -66,6 +70,9 @@ func (c *call) touch() {
 	s := structOf(c.recv)
 	if s == nil {
 		return
+	}
+	if r, ok := s.state.(*Resource); ok && c.sig.Unresolved && stopMethods.MatchString(reach.BareName(c.Text)) {
+		r.Lost = true
 	}
 	if s.rest == nil && c.program.IsForeign(s.typ) {
 		s.rest = newUnknown(s.typ)
@@ -147,7 +154,6 @@ func (c *call) errorMade() value {
 // results returns an unknown for each of the call's results.
 func (c *call) results() value {
 	results := make(tuple, len(c.sig.Results))
-	chain, _ := plain(c.recv).(*unknown)
 	for i, t := range c.sig.Results {
 		switch {
 		case t.IsError(), t.Kind == ir.Invalid && i > 0 && i == len(results)-1:
@@ -155,13 +161,23 @@ func (c *call) results() value {
 		case t.IsContext():
 			results[i] = c.derivedContext()
 		default:
-			results[i] = &unknown{
-				typ: t, from: c.Callee, parent: c.recv, holds: c.args,
-				exits: c.entry.Role == known.ExitChain || chain != nil && chain.exits,
-			}
+			results[i] = &unknown{typ: t, from: c.Callee, parent: c.recv, holds: c.args, ends: c.chainEnd()}
 		}
 	}
 	return results.value()
+}
+
+// chainEnd returns what the last call does of a logger's chain that this call starts or continues.
+func (c *call) chainEnd() known.Role {
+	switch chain, _ := plain(c.recv).(*unknown); {
+	case c.entry.Role == known.ExitChain && c.name() == "Panic":
+		return known.Panic
+	case c.entry.Role == known.ExitChain:
+		return known.Exit
+	case chain != nil:
+		return chain.ends
+	}
+	return known.NoRole
 }
 
 // derivedContext is the context that a call with no model returns. It ends with the one that the call was given.

@@ -210,6 +210,8 @@ type ContextEnd struct {
 	Derived *Site
 
 	guessed bool
+	// given is the error that its CancelCauseFunc was given.
+	given value
 }
 
 // A Resource is a pool, client, producer, consumer or telemetry provider.

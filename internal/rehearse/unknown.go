@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
 )
 
 // An unknown is a value that the rehearsal cannot work out. It has identity:
@@ -34,8 +35,8 @@ type unknown struct {
 	argTypes []*ir.Type
 	// failure is the error that the call kept for a later Err or Result.
 	failure value
-	// exits is true for a logger's chain that ends in an exit.
-	exits bool
+	// ends is Exit or Panic for a logger's chain that ends so.
+	ends known.Role
 	// prefix is the path of a group of routes.
 	prefix value
 
