@@ -302,7 +302,7 @@ func (b *builder) copyFiles(s *stage, at span, files instructions.SourcesAndDest
 	c := newCopy(origin, "/", files.SourcePaths, s.workDir, files.DestPath)
 	b.expanded += len(c.dest)
 	_, foreign := c.from.change.(base)
-	c.own = !foreign || c.from.below != nil
+	c.own, c.notGo = !foreign || c.from.below != nil, origin.base().notGo
 	c.parents, c.step = parents, finding.Related{Pos: b.position(at.start), Message: "copied from the build context"}
 	if from != "" {
 		c.step.Message = "copied from " + from

@@ -26,6 +26,15 @@ type change interface {
 
 func (s *stage) add(c change) { s.top = &layer{c, s.top} }
 
+// base returns what the lowest layer is, if it is an image.
+func (l *layer) base() base {
+	for l.below != nil {
+		l = l.below
+	}
+	b, _ := l.change.(base)
+	return b
+}
+
 // A certainty says how sure it is that a file is there.
 type certainty int
 
@@ -98,8 +107,10 @@ type copying struct {
 	intoDir bool
 	parents bool
 	// own is true if from is the build context or a stage.
-	own  bool
-	step finding.Related
+	own bool
+	// notGo is true if from is built on another language's toolchain.
+	notGo bool
+	step  finding.Related
 }
 
 var binFolders = strings.Split(defaultPath+":/:/opt:/srv:/go/bin", ":")
@@ -122,7 +133,7 @@ func newCopy(from *layer, fromDir string, sources []string, dir, dest string) *c
 
 func (c *copying) find(q *search, _ *layer, name string) file {
 	rest, inside := strings.CutPrefix(name, strings.TrimSuffix(c.dest, "/")+"/")
-	if !inside && (name != c.dest || c.intoDir) {
+	if !inside && (!matches(name, c.dest) || c.intoDir) {
 		return file{}
 	}
 	var best file
@@ -142,6 +153,7 @@ func (c *copying) find(q *search, _ *layer, name string) file {
 		// A folder that is copied to / is no reason to think that it holds /usr/bin.
 		best.added = best.added || c.own && (best.certainty == sure || c.dest != "/" || !strings.Contains(rest, "/"))
 		best.certainty = max(best.certainty, copied)
+		best.notGo = best.notGo || c.notGo && best.make == nil && !best.inRepo
 		best.steps = append([]finding.Related{c.step}, best.steps...)
 	}
 	return best
@@ -166,11 +178,13 @@ func (c *copying) findInside(q *search, source, rest string) file {
 		}
 	}
 	within := q.find(c.from, path.Join(source, rest))
-	if within.certainty == sure || folder {
+	if within.certainty == sure {
 		return within
 	}
 	itself := q.find(c.from, source)
 	switch {
+	case folder && (itself.build == nil || itself.certainty != sure): // Docker passes over a slash after a file
+		return within
 	case itself.isDir || isArchive(source) || isPattern(source):
 		return within
 	case matches(rest, path.Base(source)):

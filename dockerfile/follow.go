@@ -106,6 +106,13 @@ func (f *follower) follow(p process) outcome {
 			return end
 		}
 	}
+	if i := slices.Index(texts(p.argv), "--"); i > 0 && i+1 < len(p.argv) && strings.HasPrefix(program.Base(), "wait") {
+		// wait-for-it and its kin, of which there are too many versions to say that they exec.
+		end := f.follow(p.with(p.argv[i+1:]))
+		end.delivery = DeliveryUnknown
+		end.through(program.Base(), f.placeOf(program))
+		return end
+	}
 	if isEntrypoint(program) && len(p.argv) > 1 {
 		if end, ok := f.passThrough(p, found); ok {
 			return end
@@ -182,18 +189,12 @@ func (f *follower) lookUp(name string, p process) file {
 	if !f.budget.Spend(50) || name == "" {
 		return file{certainty: possible}
 	}
+	if found, covered := f.mounted(name, p); covered {
+		return found
+	}
 	q := &search{}
 	found := f.which(q, name, p.dir, p.env)
-	f.budget.Spend(q.lookups + len(f.override.Mounts)*len(p.env["PATH"].Text)/64)
-	for _, mount := range f.override.Mounts {
-		mount = strings.TrimSuffix(mount, "/") + "/"
-		covers := func(name string) bool { return strings.HasPrefix(shell.Resolve(p.dir, name)+"/", mount) }
-		onPath := func(dir string) bool { return covers(dir + "/" + name) }
-		if strings.Contains(name, "/") && covers(name) ||
-			!strings.Contains(name, "/") && slices.ContainsFunc(strings.Split(p.env["PATH"].Text, ":"), onPath) {
-			return file{certainty: possible}
-		}
-	}
+	f.budget.Spend(q.lookups)
 	return found
 }
 

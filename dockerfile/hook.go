@@ -26,6 +26,13 @@ type Sleep struct {
 	Pos     finding.Position
 }
 
+// add appends a sleep, but one of unknown length only once for the laps of a loop.
+func (h *Hook) add(s Sleep) {
+	if s.Seconds >= 0 || !slices.Contains(h.Sleeps, s) {
+		h.Sleeps = append(h.Sleeps, s)
+	}
+}
+
 // instant are the commands that take no time worth counting.
 var instant = setOf("echo printf touch rm mv mkdir chmod ln date true pkill killall logger cat tee")
 
@@ -57,6 +64,9 @@ func (f *follower) hook(h *Hook, p process, repeated bool) {
 		for text := range strings.FieldsSeq(line) {
 			argv = append(argv, shell.Word{Text: text})
 		}
+		if len(argv) > 0 && f.lookUp(argv[0].Text, p).certainty == absent {
+			h.Missing = argv[0].Text
+		}
 		f.hook(h, p.with(slices.Concat(argv, p.argv)), repeated)
 	case isShell:
 		f.hookShell(h, p, repeated)
@@ -65,7 +75,7 @@ func (f *follower) hook(h *Hook, p process, repeated bool) {
 		if !ok || repeated || math.IsInf(seconds, 0) || slices.ContainsFunc(p.argv, func(w shell.Word) bool { return w.Unknown }) {
 			seconds = -1
 		}
-		h.Sleeps = append(h.Sleeps, Sleep{seconds, p.argv[0].Pos})
+		h.add(Sleep{seconds, p.argv[0].Pos})
 	case isLauncher && l.manner == execs && l.verb == "" && l.operands == 0:
 		child := f.setVariables(p.with(options{}.parse(p.argv[1:], l.valueFlags)))
 		child.implied = name == "busybox"

@@ -23,8 +23,8 @@ type Override struct {
 	// EnvIncomplete is true if variables beyond Env may be set.
 	EnvIncomplete bool
 	WorkDir       string
-	// Mounts are the paths that volumes cover, where the image's files do not count.
-	Mounts []string
+	// Mounts cover the image's files. Of two at one path, the later counts.
+	Mounts []Mount
 	// Init is Compose's init: true.
 	Init bool
 	// Restarts is true if the container is started again whenever it ends, so that it can hardly be a task.
@@ -213,14 +213,11 @@ func (f *follower) role(end outcome) Role {
 		return RoleIdle
 	case end.purpose == shell.Unreadable:
 		return RoleUnknown
-	case !end.purpose.Serves(), end.purpose == shell.Program && !f.deployed() && f.isTooling():
+	case !end.purpose.Serves(), end.purpose == shell.Program && !f.listens && !f.override.Restarts && f.isTooling():
 		return RoleTask
 	}
 	return RoleService
 }
-
-// deployed reports whether anything but its command says that the image is a service.
-func (f *follower) deployed() bool { return f.listens || f.override.Owner != "" }
 
 // staysUp reports whether this very command is meant to keep running.
 func (f *follower) staysUp() bool {

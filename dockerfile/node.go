@@ -25,6 +25,9 @@ type nodePackage struct {
 func (f *follower) readPackage(p process) nodePackage {
 	var pkg nodePackage
 	found := f.lookUp(path.Join(p.dir, "package.json"), p)
+	if !found.inRepo && f.file != nil { // it may come by a way that is not followed
+		found = (&buildContext{f.fsys, []string{path.Dir(f.File)}}).find(nil, nil, "package.json")
+	}
 	if !found.inRepo {
 		return pkg
 	}

@@ -56,6 +56,7 @@ var (
 		create drop reset populate import download perf`)
 	serverWords = setOf(`serve server runserver start daemon listen worker consume consumer api web gateway proxy agent service svc
 		controller operator exporter bootrun`)
+	testWords    = setOf("test tests runtests e2e lint smoke bench benchmark")
 	toolingWords = setOf("test tests testing e2e integration ci lint linter builder tools toolbox packaging docs codegen fuzz bench benchmark benchmarks")
 
 	versionSuffix = regexp.MustCompile(`[0-9.]+$`)
@@ -208,6 +209,10 @@ func purposeOfName(name string) shell.Purpose {
 		return shell.Server
 	}
 	return shell.Program
+}
+
+func isNamedForTests(script string) bool {
+	return slices.ContainsFunc(separators.Split(strings.ToLower(script), -1), func(word string) bool { return testWords[word] })
 }
 
 // isTooling reports whether the Dockerfile's name or place says that it ships no service.

@@ -82,6 +82,7 @@ func TestShellWrapper(t *testing.T) {
 		{"behind tini", debian + `CMD ["tini", "-g", "--", "sh", "-c", "app"]`, "shell-wrapper error Dockerfile:2"},
 		{"behind sudo", debian + `CMD ["sudo", "sh", "-c", "app"]`, "shell-wrapper error Dockerfile:2"},
 		{"behind node's entrypoint", "FROM node:22\nENTRYPOINT [\"docker-entrypoint.sh\"]\nCMD [\"sh\", \"-c\", \"app\"]", "shell-wrapper error Dockerfile:3"},
+		{"behind a wait that was downloaded", debian + `CMD ["wait-for-it.sh", "db:5432", "--", "sh", "-c", "app"]`, "shell-wrapper error Dockerfile:2"},
 		{"no shell", "FROM scratch\n" + `CMD ["sh", "-c", "exec /app"]`, "shell-wrapper error Dockerfile:2"},
 		{"exec", debian + `CMD ["sh", "-c", "exec \"$@\"", "--", "app"]`, ""},
 		{"shell copied in", "FROM scratch\nCOPY --from=busybox /bin/sh /bin/sh\n" + `CMD ["sh", "-c", "exec /app"]`, ""},
@@ -109,6 +110,10 @@ func TestScriptNoExec(t *testing.T) {
 		{"task on first start", withScript(debian, "", "if [ ! -f /data/x ]; then app join; else exec app; fi"), ""},
 		{"one finding for two branches", withScript(debian, "", "if [ -f x ]; then\napp serve -x\nelse\napp serve\nfi"), at("5")},
 		{"clean-up after it", withScript(debian, "", "app serve\napp cleanup\necho done"), at("2")},
+		{"the image's own program, with nothing exposed", debian + "COPY app run.sh /\nCMD [\"/run.sh\"]\n-- run.sh --\n/app\necho done", at("1")},
+		{"trap that names the job too early", withScript(debian, "", "trap \"kill -TERM $p; wait $p\" TERM\napp &\np=$!\nwait $p"), at("2")},
+		{"behind a script that rotates its arguments", withScript(debian, `CMD ["db:5432", "app"]`,
+			"for i in $(seq $(($# - 1))); do a=$1; shift; set -- \"$@\" \"$a\"; done\n$1"), at("3")},
 		{"trap that does not wait", withScript(debian, "", "app &\ntrap 'kill $!' TERM\nwait"), at("3")},
 		{"sh -c inside", withScript(debian, "", `exec sh -c "app"`), at("2")},
 		{"outranks the launcher", withScript(debian, "", "su app -c app"), at("2")},
@@ -153,6 +158,7 @@ func TestLaunchers(t *testing.T) {
 
 		{"npm on Alpine", withPackage(nodeAlpine, `["npm", "start"]`, "node a.js"), ""},
 		{"npm with exec", withPackage(node, `["npm", "start"]`, "prisma migrate && exec node a.js"), ""},
+		{"npm with exec, copied by a step that is not followed", withPackage("FROM node\nRUN fetch\n", `["npm", "start"]`, "exec node a.js"), ""},
 		{"npm on an unknown image", "FROM acme/node\n" + `CMD ["npm", "start"]`, ""},
 		{"npm test", node + `CMD ["npm", "test"]`, ""},
 		{"npm script that tests", withPackage(node, `["npm", "run", "ship"]`, ""), ""},
@@ -191,6 +197,7 @@ func TestOverride(t *testing.T) {
 	wrapper := words("sh", "-c", "app")
 	kill := dockerfile.Word{Text: "SIGKILL", Pos: finding.Position{File: "app.yaml", Line: 9}}
 	scripted := withScript(debian, "", "app")
+	mounting := func(mounts ...dockerfile.Mount) dockerfile.Override { return dockerfile.Override{Mounts: mounts} }
 	for name, c := range map[string]struct {
 		image    string // a Dockerfile, or a reference
 		override dockerfile.Override
@@ -207,7 +214,13 @@ func TestOverride(t *testing.T) {
 		"unknown code":        {debian, dockerfile.Override{Entrypoint: append(words("sh", "-c"), dockerfile.Word{Text: "$(CODE)", Unknown: true})}, ""},
 		"stop signal":         {"acme/app", dockerfile.Override{StopSignal: kill}, "stop-signal-mismatch error app.yaml:9"},
 		"script is kept":      {scripted, dockerfile.Override{Cmd: words("-v")}, "script-no-exec error run.sh:2"},
-		"script is mounted":   {scripted, dockerfile.Override{Mounts: []string{"/run.sh"}}, ""},
+		"script is mounted":   {scripted, mounting(dockerfile.Mount{Path: "/run.sh"}), ""},
+		"script is bound":     {scripted + "-- dev/up.sh --\n\n\napp", mounting(dockerfile.Mount{Path: "/run.sh", Source: "dev/up.sh"}), "script-no-exec error dev/up.sh:3"},
+		"its folder is bound": {scripted + "-- dev/run.sh --\nexec app", mounting(dockerfile.Mount{Path: "/", Source: "dev"}), ""},
+		"the inner mount wins": {
+			scripted, mounting(dockerfile.Mount{Path: "/run.sh", Script: words("#!/bin/sh\napp")[0]}, dockerfile.Mount{Path: "/"}), "script-no-exec error app.yaml:1",
+		},
+		"tests that Compose runs": {"FROM node\nCOPY tests.sh /\nCMD [\"/tests.sh\"]\n-- tests.sh --\nbrowser page", dockerfile.Override{Owner: "sut"}, ""},
 		"env picks a branch": {
 			withScript(debian, "", "if [ \"$M\" = a ]; then\napp\nelse exec other; fi"),
 			dockerfile.Override{Env: map[string]dockerfile.Word{"M": {Text: "a"}}}, "script-no-exec error run.sh:3",

@@ -194,8 +194,8 @@ func isOtherSubcommand(a, b []string) bool {
 // judge returns the outcome of the main branch, with the findings of every credible one.
 func (r *shellRun) judge(branches []branch) outcome {
 	main := branches[0]
-	if !r.script.Inline && main.Followed && main.end.purpose == shell.Program && !r.deployed() {
-		main.end.purpose = shell.Task // a script that goes on after its program, in an image that nothing shows to be a service
+	if r.isJob(main) {
+		main.end.purpose = shell.Task
 		return main.end
 	}
 	judged := credible(branches)
@@ -229,6 +229,21 @@ func (r *shellRun) judge(branches []branch) outcome {
 	r.deliver(main, &end)
 	end.through(r.name(), r.placeOf(r.code))
 	return end
+}
+
+// isJob reports whether a script does a job and ends, although its command could be a service:
+// it is named for tests, or goes on after a program that is not the image's own, and nothing shows it to stay up.
+func (r *shellRun) isJob(main branch) bool {
+	if r.script.Inline || main.end.purpose != shell.Program {
+		return false
+	}
+	if isNamedForTests(r.code.Base()) {
+		return !r.staysUp()
+	}
+	if !main.Followed || r.listens || r.override.Owner != "" || len(main.end.argv) == 0 {
+		return false
+	}
+	return main.end.notGo || !r.originOf(main.end).Added
 }
 
 // merge makes one finding of those for a shell and for the sh -c on the same line that it starts.

@@ -33,9 +33,7 @@ func (r *reader) container(w *Workload, node *yamltree.Node) *Container {
 	c.Entrypoint = r.command(c, node.Field("command"))
 	c.Args = r.command(c, node.Field("args"))
 	for _, mount := range node.Get("volumeMounts").Elements() {
-		if at := mount.Str("mountPath"); at != "" {
-			c.Mounts = append(c.Mounts, at)
-		}
+		c.Mounts = append(c.Mounts, r.mounts(w, mount)...)
 	}
 	if probe := node.Field("readinessProbe"); len(probe.Value.Entries()) > 0 || probe.Value.Is(yamltree.String) {
 		c.Readiness = &Probe{Pos: probe.At.Position}

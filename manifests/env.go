@@ -26,7 +26,7 @@ type storeKey struct{ kind, name string }
 // A store is a ConfigMap or a Secret. Of a Secret only the keys are read.
 type store struct {
 	namespace, file string
-	values          map[string]Word
+	values, scripts map[string]Word
 	// open is true if it has keys that could not be read.
 	open bool
 }
@@ -38,12 +38,15 @@ func indexStores(objects []*yamltree.Node) map[storeKey][]*store {
 		if !secret && !isCore(object, "ConfigMap") {
 			continue
 		}
-		s := &store{namespace: object.Str("metadata", "namespace"), file: object.At.File, values: map[string]Word{}, open: object.Unknown}
+		s := &store{
+			namespace: object.Str("metadata", "namespace"), file: object.At.File,
+			values: map[string]Word{}, scripts: map[string]Word{}, open: object.Unknown,
+		}
 		for _, f := range slices.Concat(object.Get("data").Entries(), object.Get("stringData").Entries()) {
 			if secret {
 				s.values[f.Key] = Word{Unknown: true, Pos: f.At.Position}
-			} else {
-				s.values[f.Key] = setting(f.Value)
+			} else if s.values[f.Key] = setting(f.Value); isScript(f) {
+				s.scripts[f.Key] = NewWord(f.Value)
 			}
 		}
 		key := storeKey{object.Str("kind"), object.Str("metadata", "name")}

@@ -188,6 +188,7 @@ func TestTraffic(t *testing.T) {
 		{fixture.Container, "{selector: {app: web}, ports: [{port: 9}]}", "app"},
 		{fixture.Container, "{selector: {app: web}, ports: [{port: 9, targetPort: grpc}]}", ""},
 		{fixture.Container, "{selector: {app: web, tier: front}, ports: [{port: 9}]}", ""},
+		{fixture.Container, "{selector: {app: web}, clusterIP: None}", "app"},
 		{fixture.Container, "{selector: {}, ports: [{port: 9}]}", ""},
 		{fixture.Container, "{type: ExternalName, selector: {app: web}, ports: [{port: 9}]}", ""},
 	} {
@@ -208,6 +209,24 @@ func TestTraffic(t *testing.T) {
 
 	_, report := read(web(fixture.Container+"    readinessProbe: {grpc: {port: 80}}"), fixture.Service("web"))
 	fixture.Equal(t, "findings with a probe", len(report.Findings), 0)
+}
+
+func TestScriptsOfConfigMaps(t *testing.T) {
+	const scripts = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: s}\ndata: {up.sh: app, stop: '#!/bin/sh', app.conf: x}\n"
+	for _, tc := range []struct{ mount, volume, want string }{
+		{"mountPath: /s", "configMap: {name: s}", "/s= /s/stop=#!/bin/sh /s/up.sh=app "},
+		{"mountPath: /run, subPath: up.sh", "configMap: {name: s}", "/run=app "},
+		{"mountPath: /s", "configMap: {name: s, items: [{key: up.sh, path: bin/go}]}", "/s= /s/bin/go=app "},
+		{"mountPath: /s", "configMap: {name: other}", "/s= "},
+		{"mountPath: /s", "secret: {secretName: s}", "/s= "},
+	} {
+		pod := "volumes: [{name: v, " + tc.volume + "}]\n" + fixture.Container + "    volumeMounts: [{name: v, " + tc.mount + "}]"
+		got := ""
+		for _, mount := range only(t, web(pod), scripts).Containers[0].Mounts {
+			got += mount.Path + "=" + mount.Script.Text + " "
+		}
+		fixture.Equal(t, tc.mount+", "+tc.volume, got, tc.want)
+	}
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

@@ -3,6 +3,7 @@ package manifests
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/gracelint/gracelint/manifests/yamltree"
@@ -10,6 +11,11 @@ import (
 
 // A label is indexed twice: for the folder of its pod, and with no folder.
 type label struct{ key, value, dir string }
+
+var (
+	sideName    = regexp.MustCompile(`^(?:https?-)?(?:metrics|pprof|expvar|prometheus|health|healthz)$`)
+	sideService = regexp.MustCompile(`.-metrics(?:-service|-svc)?$`)
+)
 
 // routeTraffic gives each container the Services that send traffic to it.
 func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
@@ -30,17 +36,24 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 		if !isCore(object, "Service") || len(selector.Value.Entries()) == 0 || object.Str("spec", "type") == "ExternalName" {
 			continue
 		}
-		service := Service{Name: object.Str("metadata", "name"), Pos: selector.At.Position}
+		name, ports := object.Str("metadata", "name"), object.Get("spec", "ports").Elements()
+		if len(ports) == 0 { // A headless Service gives out the pod's address, for any port.
+			ports = []*yamltree.Node{nil}
+		}
 		for _, p := range r.selected(object, labelled) {
-			for _, port := range object.Get("spec", "ports").Elements() {
-				if c := p.listener(port); c != nil && !c.RunOnce {
-					c.Services = append(c.Services, service)
+			for _, port := range ports {
+				if c := p.listener(port); c != nil {
+					side := sideName.MatchString(port.Str("name")) || sideName.MatchString(port.Str("targetPort")) || sideService.MatchString(name)
+					c.Services = append(c.Services, Service{Name: name, Pos: selector.At.Position, Side: side})
 				}
 			}
 		}
 	}
 	for _, p := range pods {
 		for _, c := range p.Containers {
+			if slices.ContainsFunc(c.Services, func(s Service) bool { return !s.Side }) {
+				c.Services = slices.DeleteFunc(c.Services, func(s Service) bool { return s.Side })
+			}
 			slices.SortFunc(c.Services, func(a, b Service) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Pos.Compare(b.Pos)) })
 			c.Services = slices.CompactFunc(c.Services, func(a, b Service) bool { return a.Name == b.Name })
 		}
@@ -98,7 +111,7 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 	}
 	// A name must be declared. A number need not be, so it goes to the only container that can be meant.
 	switch {
-	case !target.Is(yamltree.Number) && !HasPlaceholder(target.Str()):
+	case target.Is(yamltree.String) && !HasPlaceholder(target.Str()):
 		return nil
 	case len(main) == 1:
 		return main[0]

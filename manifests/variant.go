@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -56,6 +57,10 @@ const maxNamedVariants = 3
 func HoldsFor(variants ...Variant) string {
 	var names []string
 	for _, v := range variants {
+		// What a Compose file has by itself needs none of the files that go on top of it.
+		if v.Source == SourceCompose && v.Name == path.Base(v.Root) && len(variants) > 1 {
+			return ""
+		}
 		if v.Name != "" {
 			names = append(names, v.Name)
 		}

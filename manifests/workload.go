@@ -126,8 +126,8 @@ type Container struct {
 	Env map[string]Word
 	// EnvIncomplete is true if variables beyond Env may be set, as by envFrom of a Secret.
 	EnvIncomplete bool
-	// Mounts are the paths at which volumes hide or add to the image's files.
-	Mounts []string
+	// Mounts are where volumes hide or add to the image's files.
+	Mounts []Mount
 	// PreStop is nil if there is no hook. Compose's pre_stop is not one, since it
 	// runs before the grace period starts.
 	PreStop *Hook
@@ -140,8 +140,17 @@ type Container struct {
 	Init bool
 	// Readiness is nil if there is no readiness probe.
 	Readiness *Probe
-	// Services are those that send traffic to this container, sorted by name.
+	// Services are those that send traffic to this container, sorted by name. Side ones are there only if all are.
 	Services []Service
+}
+
+// A Mount is a volume at a path in the container, or one script in such a volume.
+type Mount struct {
+	Path string
+	// Source is the file or folder of the repository that Compose binds there, or empty.
+	Source string
+	// Script is the text that a ConfigMap puts there, or empty.
+	Script Word
 }
 
 // A Command is a list of words that runs with no shell. Under Compose it may be
@@ -200,6 +209,8 @@ type Service struct {
 	Name string
 	// Pos is its selector.
 	Pos finding.Position
+	// Side is true if its name, or its port's, says that it serves only metrics, profiles or health.
+	Side bool
 }
 
 // A Build is how Compose builds a service's image.

@@ -240,6 +240,8 @@ func dockerfileNames(file string) []string {
 	}
 	switch {
 	case dir == ".":
+	case len(names) == 0 && plainFolders[path.Base(dir)] && !isProjectFolder(dir) && !groupFolders[path.Base(path.Dir(dir))]:
+		names = append(names, path.Base(path.Dir(dir))+"-"+path.Base(dir), path.Base(path.Dir(dir)))
 	case len(names) == 0:
 		names = append(names, path.Base(dir))
 	default:
@@ -247,6 +249,9 @@ func dockerfileNames(file string) []string {
 	}
 	return names
 }
+
+// groupFolders hold a folder for each service, so that services/server is the image server, and mail/server is not.
+var groupFolders = set("services apps packages components images containers dockerfiles")
 
 // development marks the Dockerfiles and stages that are not what gets deployed.
 var development = set("dev devel develop development debug local test tests testing e2e ci build builder tilt")

@@ -111,6 +111,11 @@ func (p *Program) aliases() []string {
 // plainFolders say nothing about the service that they hold.
 var plainFolders = set("cmd main app server src build docker deploy deployments package packaging")
 
+// isProjectFolder reports whether a folder's path names no part of the project, so that what is in it belongs to the whole.
+func isProjectFolder(dir string) bool {
+	return dir == "." || plainFolders[path.Base(dir)] && isProjectFolder(path.Dir(dir))
+}
+
 func (p *Program) moduleNames() []string {
 	if p.Module == "" {
 		return nil

@@ -106,7 +106,7 @@ func New(ctx context.Context, in Input) (*Linker, error) {
 	}
 	l.indexBinaries()
 	l.indexDeclared(in.Declared, in.Files)
-	l.findPrefixes(in.Workloads)
+	l.findPrefixes(in.Workloads, in.Dockerfiles)
 	if err := l.indexImages(ctx, in.Dockerfiles); err != nil {
 		return nil, err
 	}
@@ -194,8 +194,11 @@ func (l *Linker) link(w *manifests.Workload, c *manifests.Container) *Link {
 func overrideOf(w *manifests.Workload, c *manifests.Container) dockerfile.Override {
 	override := dockerfile.Override{
 		Entrypoint: wordsOf(c.Entrypoint), Cmd: wordsOf(c.Args), Env: make(map[string]dockerfile.Word, len(c.Env)),
-		EnvIncomplete: c.EnvIncomplete, WorkDir: c.WorkingDir, Mounts: c.Mounts, Init: c.Init,
-		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c), Restarts: w.Platform != manifests.Compose && !c.RunOnce,
+		EnvIncomplete: c.EnvIncomplete, WorkDir: c.WorkingDir, Init: c.Init,
+		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c), Restarts: c.Restarts && !c.RunOnce,
+	}
+	for _, mount := range c.Mounts {
+		override.Mounts = append(override.Mounts, dockerfile.Mount{Path: mount.Path, Source: mount.Source, Script: dockerfile.Word(mount.Script)})
 	}
 	for name, value := range c.Env {
 		override.Env[name] = dockerfile.Word(value)

@@ -11,8 +11,17 @@ import (
 )
 
 // findPrefixes collects the project's names: those of its modules and charts,
-// and any word with which the images of two of its programs start.
-func (l *Linker) findPrefixes(workloads []*manifests.Workload) {
+// and any word with which the images of two of its programs or Dockerfiles start.
+func (l *Linker) findPrefixes(workloads []*manifests.Workload, dockerfiles []string) {
+	own := map[string]bool{}
+	for name := range l.programs.byName {
+		own[name] = true
+	}
+	for _, file := range dockerfiles {
+		for _, name := range dockerfileNames(file) {
+			own[fold(name)] = true
+		}
+	}
 	l.prefixes = map[string]bool{}
 	for name := range l.programs.byModuleName {
 		l.prefixes[name] = true
@@ -28,9 +37,9 @@ func (l *Linker) findPrefixes(workloads []*manifests.Workload) {
 				continue
 			}
 			for prefix, rest := range splits(ref.name) {
-				if other := firstRest[prefix]; len(l.programs.byName[rest]) > 0 && other == "" {
+				if other := firstRest[prefix]; own[rest] && other == "" {
 					firstRest[prefix] = rest
-				} else if len(l.programs.byName[rest]) > 0 && other != rest {
+				} else if own[rest] && other != rest {
 					l.prefixes[prefix] = true
 				}
 			}
@@ -204,7 +213,7 @@ func (l *Linker) findOnlyImage(workloads []*manifests.Workload) {
 }
 
 // lastSource links the only image in use to the only serving program, or to
-// the only Dockerfile where no program serves. It never returns nil.
+// the only Dockerfile where no program serves and that is the whole project's. It never returns nil.
 func (l *Linker) lastSource(ref reference) *source {
 	if l.onlyImage == nil || *l.onlyImage != ref.repository {
 		return &source{}
@@ -218,7 +227,7 @@ func (l *Linker) lastSource(ref reference) *source {
 		if len(src.builds) == 0 && len(services) == 1 && services[0].asBuilt.open && !services[0].forDevelopment() {
 			src.builds = services
 		}
-	case len(serving) == 0 && len(services) == 1 && !services[0].forDevelopment():
+	case len(serving) == 0 && len(services) == 1 && !services[0].forDevelopment() && isProjectFolder(path.Dir(services[0].file.Name)):
 		src, what = &source{builds: services}, services[0].file.Name+" the only Dockerfile"
 	default:
 		return &source{}

@@ -90,7 +90,9 @@ func (l *Linker) findBuiltBelow(k *Link, origin dockerfile.Origin) {
 // findCopied looks for a binary that was built outside the Dockerfile.
 func (l *Linker) findCopied(k *Link, origin dockerfile.Origin) {
 	dir := path.Dir(k.Image.File)
-	if dir != "." && l.findBinary(k, origin.Name, dir) || l.findBinary(k, origin.Name, ".") {
+	// A name that any service may give its binary says nothing of a program in another part of the project.
+	anywhere := isProjectFolder(dir) || !plainBinaries[origin.Name]
+	if dir != "." && l.findBinary(k, origin.Name, dir) || anywhere && l.findBinary(k, origin.Name, ".") {
 		return
 	}
 	if p := onlyServing(l.programs.servingBelow[dir]); p != nil && dir != "." {

@@ -68,9 +68,13 @@ func (l *Linker) thirdParty(ref reference) bool {
 	return slices.ContainsFunc(ref.owners, isVendor) && !slices.ContainsFunc(ref.owners, isOurs) && !l.programs.publishes(ref)
 }
 
-// foreign reports whether the image is a third party's, or may be a copy of
-// one in another registry. Only its name or a statement links it.
-func (l *Linker) foreign(ref reference) bool { return l.thirdParty(ref) || wellKnownImages[ref.name] }
+// foreign reports whether the image is a third party's, a copy of one in another registry, or named after
+// an owner that is not the project, as products are on Docker Hub. Only its name or a statement links it.
+func (l *Linker) foreign(ref reference) bool {
+	name := fold(ref.name)
+	product := len(ref.owners) == 1 && fold(ref.owners[0]) == name && !l.programs.owners[name] && len(l.programs.byModuleName[name]) == 0
+	return product || l.thirdParty(ref) || wellKnownImages[ref.name]
+}
 
 var wellKnownImages = set(`
 	adminer alertmanager alpine amazonlinux busybox caddy cassandra centos clickhouse clickhouse-server

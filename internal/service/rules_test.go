@@ -107,6 +107,11 @@ func TestRules(t *testing.T) {
 		{"a sidecar does not repeat the main container's finding", alpine("drain 40s") + deploy("image: api", sidecar("args: []")), over, "40+ 40"},
 
 		{"no delay", alpine("drain 5s") + expose("image: api"), noDelay, "5"},
+		{"no delay, and only metrics are served", alpine("drain 5s") + strings.Replace(expose("image: api"), "{port: 80}", "{name: metrics, port: 80}", 1), "note no-drain-delay", "5"},
+		{"a hook's script in a ConfigMap", file("deploy.yaml", st.Deployment("api", exec("sh, /hooks/stop.sh")+", volumeMounts: [{name: v, mountPath: /hooks}]",
+			"volumes: [{name: v, configMap: {name: hooks}}]")+"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: hooks}, data: {stop.sh: sleep 40}}"), over, "40+"},
+		{"a script that Compose binds", file("dev/up.sh", "#!/bin/sh\napp") + compose("image: alpine, command: /src/up.sh, volumes: [data:/data, './dev:/src:ro']"), "error script-no-exec", "0+"},
+		{"a volume with a folder's name", file("dev/up.sh", "#!/bin/sh\napp") + compose("image: alpine, command: /src/up.sh, volumes: [dev:/src]"), "", "0+"},
 		{"no delay, and no source", expose("image: api"), "note no-drain-delay", "0+"},
 		{"a hook that does not wait", alpine("drain 5s") + expose(exec("touch, /tmp/stop")), noDelay, "5"},
 		{"a sleep of 0", alpine("drain 5s") + expose(sleep(0)), noDelay, "5"},

@@ -33,7 +33,9 @@ func (s *Service) noDrainDelay() *finding.Finding {
 	if !s.Course.Handled || !s.Course.Listens || s.Course.Delays || unsure {
 		return nil
 	}
-	f.Severity = finding.SeverityWarning
+	if !service.Side {
+		f.Severity = finding.SeverityWarning
+	}
 	f.Message = fmt.Sprintf("%s closes its listener as soon as it is told to stop, while Service %s still sends it traffic", s.noun(), service.Name)
 	f.Help = "add lifecycle: {preStop: {sleep: {seconds: 5}}}, or wait in the program before the drain, and leave room for that in the grace period"
 	if s.Course.ListenerClosedAt.IsValid() {

@@ -188,7 +188,7 @@ func dropBackslashes(s string, quoted bool) string {
 }
 
 // substitute gives the output of $(...) for the few commands with which
-// scripts find their own folder, a program or their jobs.
+// scripts find their own folder, a program or their jobs, or count.
 func (r *run) substitute(at place, stmts []*syntax.Stmt) []Word {
 	var calls [][]Word
 	for len(stmts) > 0 && len(calls) < 3 {
@@ -230,8 +230,30 @@ func (r *run) substitute(at place, stmts []*syntax.Stmt) []Word {
 		last.assumed = true
 	case "jobs":
 		return r.jobIDs()
+	case "seq":
+		return sequence(calls[0][1:])
 	default:
 		last = unknown()
 	}
 	return []Word{last}
+}
+
+// sequence gives the output of seq LAST or seq FIRST LAST, if a loop can go through all of it.
+func sequence(args []Word) []Word {
+	if len(args) == 1 {
+		args = []Word{number(1), args[0]}
+	}
+	if len(args) != 2 {
+		return []Word{unknown()}
+	}
+	first, hasFirst := integer(args[0])
+	last, hasLast := integer(args[1])
+	if !hasFirst || !hasLast || first < 0 || last > maxLaps {
+		return []Word{unknown()}
+	}
+	var numbers []Word
+	for n := first; n <= last; n++ {
+		numbers = append(numbers, number(n))
+	}
+	return numbers
 }

@@ -397,7 +397,13 @@ func (r *run) forClause(at place, loop *syntax.ForClause) {
 		}
 		at.looped = at.looped || item.Unknown
 		r.set(iter.Name.Value, item)
-		if !r.lap(at, loop.Do) {
+		asked, ran := len(r.asked), len(r.trace)
+		goesOn := r.lap(at, loop.Do)
+		// With a condition in doubt, as in a poll, the list is only the most laps that there can be.
+		for _, c := range r.trace[ran:] {
+			c.Repeated = c.Repeated || len(r.asked) > asked
+		}
+		if !goesOn {
 			return
 		}
 	}

@@ -311,6 +311,15 @@ func TestEmbedded(t *testing.T) {
 	}
 }
 
+func TestLineAfterATemplateAction(t *testing.T) {
+	const template = "x: |\n  {{- if .a }}\n  setup {{ .b }}\n  {{- end }}\n  app --port={{ .c }}\nnext: |\n  app --port=80\n"
+	s := script("", shell.Dash)
+	s.Source = shell.NewDocument("f", []byte(template)).Embedded("setup b\napp --port=80\n", finding.Position{File: "f", Line: 1, Column: 4})
+	if e := mainEnding(t, s); e.Command.Pos.Line != 5 || e.Command.Pos.Column != 3 || e.Edit != nil {
+		t.Errorf("the service is at %#v, with the edit %v; want 5:3 and none", e.Command.Pos, e.Edit)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	doubling := "f0() { a; }\n"
 	for _, pair := range []string{"01", "12", "23", "34", "45", "56", "67", "78", "89"} {

@@ -217,7 +217,7 @@ func (r *run) kill(at place, args []Word) {
 	if len(args) > 2 && (args[0].Text == "-s" || args[0].Text == "-n") {
 		args = append([]Word{{Text: "-" + args[1].Text}}, args[2:]...)
 	}
-	if len(args) > 1 && args[0].Text != "--" && strings.HasPrefix(args[0].Text, "-") {
+	if len(args) > 0 && args[0].Text != "--" && strings.HasPrefix(args[0].Text, "-") {
 		if named, ok := ParseSignal(args[0].Text[1:]); ok {
 			signal = named
 		}

@@ -2,11 +2,11 @@ package compose
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/compose-spec/compose-go/v2/format"
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"github.com/gracelint/gracelint/manifests"
@@ -45,6 +45,12 @@ func (p *project) normalise(written *yamltree.Node, s scope) *yamltree.Node {
 				files.Items = append(files.Items, rooted(cmp.Or(entry.Get("path"), entry)))
 			}
 			f.Value = files
+		case f.Key == "volumes":
+			volumes := &yamltree.Node{Kind: yamltree.List, At: f.Value.At}
+			for _, entry := range f.Value.Elements() {
+				volumes.Items = append(volumes.Items, longVolume(entry, s.dir))
+			}
+			f.Value = volumes
 		case f.Key == "build":
 			if f.Value.IsScalar() {
 				f.Value = yamltree.Mapping(yamltree.Entry("context", f.Value))
@@ -61,6 +67,22 @@ func (p *project) normalise(written *yamltree.Node, s scope) *yamltree.Node {
 		out.Fields = append(out.Fields, f)
 	}
 	return out
+}
+
+// longVolume returns a volume's target, and its source if that is in the repository.
+func longVolume(entry *yamltree.Node, dir string) *yamltree.Node {
+	source, target := entry.Str("source"), entry.Str("target")
+	if entry.IsScalar() {
+		spec, _ := format.ParseVolume(entry.Text) // One that is malformed covers nothing.
+		source, target = spec.Source, spec.Target
+	}
+	// Any other source is the name of a volume.
+	if strings.HasPrefix(source, ".") || source != "" && entry.Str("type") == types.VolumeTypeBind {
+		source = resolve(dir, yamltree.Text(source, entry.At))
+	} else {
+		source = ""
+	}
+	return yamltree.Mapping(yamltree.Entry("source", yamltree.Text(source, entry.At)), yamltree.Entry("target", yamltree.Text(target, entry.At)))
 }
 
 // assignments returns a list of NAME=value, or a mapping, as a mapping. A name
@@ -144,14 +166,8 @@ func (p *project) container(f yamltree.Field, s scope) *manifests.Container {
 		}
 	}
 	for _, volume := range service.Get("volumes").Elements() {
-		target := volume.Str("target")
-		for i, part := range strings.Split(volume.Str(), ":") {
-			if path.IsAbs(part) && (i > 0 || target == "") {
-				target = part
-			}
-		}
-		if target != "" {
-			c.Mounts = append(c.Mounts, target)
+		if target := volume.Str("target"); target != "" {
+			c.Mounts = append(c.Mounts, manifests.Mount{Path: target, Source: volume.Str("source")})
 		}
 	}
 	return c
