@@ -75,6 +75,12 @@ func Parse(data []byte) (Baseline, error) {
 	return file.Findings, nil
 }
 
+// Resembles reports whether nothing is lost if a baseline replaces data: it is
+// empty or a baseline, if only one that a merge conflict has broken.
+func Resembles(data []byte) bool {
+	return len(bytes.Trim(data, "{} \t\r\n")) == 0 || bytes.Contains(data, []byte(`"findings":`))
+}
+
 // Bytes returns the file: JSON with one entry on each line, which reads well in a diff.
 func (b Baseline) Bytes() ([]byte, error) {
 	var out bytes.Buffer

@@ -21,6 +21,7 @@ import (
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/manifests"
 	"github.com/gracelint/gracelint/manifests/sources"
 )
 
@@ -91,6 +92,12 @@ func (r *run) readManifests(ctx context.Context) (err error) {
 		input.Stdin = bytes.NewReader(r.Stdin)
 	}
 	r.manifests, err = sources.Read(ctx, input)
+	// A renderer's error message, or a Dockerfile, is valid YAML as often as not.
+	if r.Stdin != nil && len(r.manifests.Workloads) == 0 && !bytes.Contains(r.text(manifests.StandardInput), []byte("apiVersion")) {
+		r.manifests.Errors = append(r.manifests.Errors, finding.Error{
+			Pos: finding.Position{File: manifests.StandardInput}, Message: "it holds no Kubernetes manifest; name any other file as a pattern",
+		})
+	}
 	return err
 }
 

@@ -95,16 +95,21 @@ func (s *selection) services() []*service.Service {
 // problems returns the errors and skips that bear on the selection. An error that
 // lies outside it fails nothing, but is listed as skipped if the answer may suffer from it.
 func (s *selection) problems(whole finding.Report, services []*service.Service) finding.Report {
-	linked := map[string]bool{}
+	linked, unlinked := map[string]bool{}, false
 	for _, svc := range services {
 		if svc.Program != nil {
 			linked[svc.Program.Dir] = true
 		}
+		unlinked = unlinked || svc.Program == nil
 	}
 	damaged := map[finding.Error][]string{}
 	for _, t := range s.code.targets {
 		for _, problem := range t.problems {
 			damaged[problem.Error] = append(damaged[problem.Error], problem.Dirs...)
+			// Code that did not load at all may hold the program of any service that has none.
+			if t.codebase == nil && unlinked {
+				linked[problem.Dirs[0]] = true
+			}
 		}
 	}
 	lost := map[finding.Skip]bool{}
@@ -127,7 +132,7 @@ func (s *selection) problems(whole finding.Report, services []*service.Service) 
 			kept.Errors = append(kept.Errors, e)
 		} else if bears {
 			kept.Skipped = append(kept.Skipped, finding.Skip{
-				Pos: e.Pos, Reason: e.Message, Remedy: "mend it: what was asked about depends on this file",
+				Pos: e.Pos, Reason: e.Message, Remedy: "mend that: what was asked about depends on it",
 			})
 		}
 	}

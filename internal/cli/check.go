@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func (c *command) check(ctx context.Context, patterns []string) error {
 		plan     fix.Plan[*check.Result]
 	)
 	if err := s.analyze(ctx, func() (err error) {
+		if err := s.mayWriteBaseline(); err != nil {
+			return err
+		}
 		if accepted, err = s.readBaseline(); err == nil {
 			plan, err = s.plan(ctx, accepted)
 		}
@@ -128,6 +132,21 @@ func (s *session) readBaseline() (baseline.Baseline, error) {
 		return nil, fmt.Errorf("%s: %w", s.baseline, err)
 	}
 	return accepted, nil
+}
+
+// mayWriteBaseline keeps "--write-baseline deploy.yaml", meant as a pattern, from destroying that file.
+func (s *session) mayWriteBaseline() error {
+	if s.writeBaseline == "" {
+		return nil
+	}
+	file := s.abs(s.writeBaseline)
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	if data, err := s.fsys.ReadPath(file); err == nil && !baseline.Resembles(data) {
+		return fmt.Errorf("--write-baseline would replace %s, which is no baseline; name another file, or remove it first", s.writeBaseline)
+	}
+	return nil
 }
 
 func (s *session) saveBaseline(ctx context.Context, findings []finding.Finding) (baseline.Baseline, error) {

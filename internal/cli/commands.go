@@ -17,7 +17,8 @@ import (
 type command struct {
 	Env
 	flags
-	status int
+	subcommands []string
+	status      int
 }
 
 const about = `Gracelint finds why a service drops requests or is killed when it is stopped.
@@ -83,6 +84,9 @@ func (c *command) root() *cobra.Command {
 			return err
 		},
 	})
+	for _, sub := range root.Commands() {
+		c.subcommands = append(c.subcommands, sub.Name())
+	}
 	return root
 }
 

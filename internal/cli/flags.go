@@ -82,9 +82,12 @@ func flagError(cmd *cobra.Command, err error) error {
 	if short := unknown.GetSpecifiedShortnames(); short != "" {
 		typed, _, _ = strings.Cut("-"+short, "=")
 	}
+	if format := strings.TrimLeft(typed, "-"); slices.Contains(report.Formats(), report.Format(format)) {
+		return fmt.Errorf(`unknown flag %q; did you mean "--format %s"?`, typed, format)
+	}
 	var known []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
-	return fmt.Errorf("%w See %s --help", config.Unknown("flag", typed, known), cmd.CommandPath())
+	return config.Unknown("flag", typed, known)
 }
 
 // validate refuses flags that contradict one another or the patterns.
@@ -97,6 +100,8 @@ func (f *flags) validate(patterns []string) error {
 		return errors.New("standard input cannot be fixed; name the chart or overlay instead")
 	case f.fix && f.diff:
 		return errors.New("--diff shows what --fix would do; give only one of them")
+	case strings.HasSuffix(f.writeBaseline, "..."):
+		return fmt.Errorf("--write-baseline takes a file, as in --write-baseline .gracelint-baseline.json %s", f.writeBaseline)
 	case f.writeBaseline != "" && f.diff:
 		return errors.New("--diff changes nothing; run --write-baseline on its own")
 	}

@@ -25,12 +25,13 @@ import (
 type session struct {
 	*command
 	// wd is the working folder, with symbolic links resolved.
-	wd      string
-	place   *discover.Place
-	fsys    *repo.FS
-	piped   bool
-	outputs []output
-	options check.Options
+	wd       string
+	place    *discover.Place
+	fsys     *repo.FS
+	patterns []string
+	piped    bool
+	outputs  []output
+	options  check.Options
 }
 
 // open finds the repository. The caller closes the session.
@@ -38,7 +39,7 @@ func (c *command) open(patterns []string, formats []report.Format) (s *session, 
 	if err := c.validate(patterns); err != nil {
 		return nil, err
 	}
-	s = &session{command: c, piped: slices.Contains(patterns, "-")}
+	s = &session{command: c, patterns: patterns, piped: slices.Contains(patterns, "-")}
 	if s.piped {
 		patterns = nil
 	}
@@ -79,8 +80,29 @@ func (s *session) analyze(ctx context.Context, work func() error) error {
 			return err
 		}
 		end()
+		if err := s.mistakenCommand(); err != nil {
+			return err
+		}
 		return work()
 	})
+}
+
+// mistakenCommand returns the error for a first pattern that matches nothing, and was meant as a command.
+func (s *session) mistakenCommand() error {
+	if len(s.patterns) == 0 || len(s.options.Tree.Unmatched) == 0 {
+		return nil
+	}
+	word := s.patterns[0]
+	if _, err := os.Lstat(s.abs(word)); err == nil || strings.ContainsAny(word, "./") {
+		return nil
+	}
+	if slices.Contains([]string{"run", "check", "lint", "scan"}, word) {
+		return fmt.Errorf(`unknown command %q; checking needs none, as in "gracelint ./..."`, word)
+	}
+	if _, near := config.Nearest(word, s.subcommands); near {
+		return config.Unknown("command", word, s.subcommands)
+	}
+	return nil
 }
 
 func (s *session) readStdin() (err error) {

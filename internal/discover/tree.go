@@ -52,7 +52,11 @@ func (p *Place) List(ctx context.Context, fsys *repo.FS) (*Tree, error) {
 		})
 	}
 	for _, pat := range p.patterns {
-		if !matched[pat.text] {
+		switch info, err := fsys.Lstat(pat.base); {
+		case matched[pat.text]:
+		case err == nil && !info.IsDir():
+			tree.unmatched(`%s is no file named like Go code, a Dockerfile or a manifest; pipe manifests to "gracelint -"`, pat.text)
+		default:
 			tree.unmatched("%s matches no Go code, Dockerfile, script or manifest", pat.text)
 		}
 	}

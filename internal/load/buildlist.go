@@ -63,7 +63,13 @@ func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
 		b.modules[member.module] = &provider{path: member.module, local: member, pos: member.position(nil)}
 	}
 	for _, member := range b.members {
-		b.requireAll(member)
+		for _, require := range member.requires {
+			pos := member.position(require.Syntax)
+			if !member.dir.inRepo {
+				pos = b.top.position(nil)
+			}
+			b.require(require.Mod, pos)
+		}
 	}
 	// https://go.dev/ref/mod#vendoring
 	if mode := env.flag("mod"); mode == "vendor" || mode == "" && b.top.goLine != nil && version.Compare(b.top.language(), "go1.14") >= 0 {
@@ -106,16 +112,6 @@ func (f *modFile) fault(from finding.Position) *cause {
 		return newCause(from, "cannot read %s: %v", f.path(), f.unreadable)
 	}
 	return &cause{Error: *f.broken}
-}
-
-func (b *buildList) requireAll(f *modFile) {
-	for _, require := range f.requires {
-		pos := f.position(require.Syntax)
-		if !f.dir.inRepo {
-			pos = b.top.position(nil)
-		}
-		b.require(require.Mod, pos)
-	}
 }
 
 // require selects m, unless a folder or a later version is selected.
@@ -199,7 +195,10 @@ func (l *Loader) applyReplaces(b *buildList) {
 			b.modules[name] = m
 			if wantFolder {
 				m.local = l.readModFile(l.locate(line.in.dir, line.New.Path), "go.mod")
-				b.requireAll(m.local)
+				// It is the replacing module whose go.sum or vendor folder has to provide these.
+				for _, require := range m.local.requires {
+					b.require(require.Mod, m.pos)
+				}
 			}
 		}
 	}

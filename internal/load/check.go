@@ -179,7 +179,6 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 	if len(typeErrors) > 0 && !explained && !usesCgo {
 		n.faults = append(n.faults, g.typeFault(n, typeErrors))
 	}
-	p.Broken = explained || len(n.faults) > 0
 	if err := recovering(func() { visit(p) }); err != nil {
 		n.faults = append(n.faults, newCause(whole, "cannot analyse package %s: %v", n.path, err))
 	}

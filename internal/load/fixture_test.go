@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -86,10 +87,37 @@ func (c *collector) sorted() []*Package {
 	return c.all
 }
 
+// loadFolder loads every package below dir, which it takes for the root of a repository.
+func loadFolder(ctx context.Context, dir string, visit func(*Package)) (all []Problem, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	var files []string
+	if err := fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, name)
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	l := New(Config{Root: dir, FS: root.FS()})
+	for _, target := range l.Plan(files, nil) {
+		problems, err := l.Load(ctx, target, visit)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, problems...)
+	}
+	return all, nil
+}
+
 func loadAll(t *testing.T, dir string) ([]*Package, []Problem) {
 	t.Helper()
 	var got collector
-	problems, err := Folder(t.Context(), dir, got.add)
+	problems, err := loadFolder(t.Context(), dir, got.add)
 	must(t, err)
 	return got.sorted(), problems
 }

@@ -30,7 +30,7 @@ const maxDownloads = 8
 // knownGo is the newest language version that go/types in this binary knows.
 var knownGo = build.Default.ReleaseTags[len(build.Default.ReleaseTags)-1]
 
-// goCommand runs the go command, always in an empty module of its own.
+// goCommand runs the go command, never inside the repository.
 type goCommand struct {
 	once sync.Once
 	env  *goEnv
@@ -48,7 +48,7 @@ type goEnv struct {
 func (c *goCommand) environment(ctx context.Context) (*goEnv, error) {
 	c.once.Do(func() {
 		var out []byte
-		if out, c.err = runGo(ctx, "", "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", "GOFLAGS"); c.err == nil {
+		if out, c.err = runGo(ctx, string(filepath.Separator), "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", "GOFLAGS"); c.err == nil {
 			c.err = json.Unmarshal(out, &c.env)
 		}
 	})
@@ -128,7 +128,7 @@ func (e *goEnv) cached(m module.Version) (dir folder, ok bool) {
 }
 
 // download fetches a module into the module cache, and has it verified
-// against sum, its line in go.sum.
+// against sum, its line in go.sum, in an empty module of its own.
 func (c *goCommand) download(ctx context.Context, m module.Version, sum string) error {
 	return c.downloads.get(m, func() error {
 		if err := module.Check(m.Path, m.Version); err != nil {
@@ -139,7 +139,18 @@ func (c *goCommand) download(ctx context.Context, m module.Version, sum string) 
 		ctx, cancel := context.WithTimeoutCause(ctx, MaxDownloadTime, fmt.Errorf("it took longer than the limit of %v", MaxDownloadTime))
 		defer cancel()
 
-		out, err := runGo(ctx, sum, "mod", "download", "-json", m.String())
+		dir, err := os.MkdirTemp("", "gracelint-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		if err := errors.Join(
+			os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module scratch\n"), 0o600),
+			os.WriteFile(filepath.Join(dir, "go.sum"), []byte(sum), 0o600),
+		); err != nil {
+			return err
+		}
+		out, err := runGo(ctx, dir, "mod", "download", "-json", m.String())
 		var result struct{ Error string }
 		if json.Unmarshal(out, &result) == nil && result.Error != "" {
 			return errors.New(firstLine(strings.TrimPrefix(result.Error, m.String()+": ")))
@@ -148,24 +159,11 @@ func (c *goCommand) download(ctx context.Context, m module.Version, sum string) 
 	})
 }
 
-// runGo runs the go command in a new, empty module with the given go.sum.
-func runGo(ctx context.Context, sum string, args ...string) ([]byte, error) {
+func runGo(ctx context.Context, dir string, args ...string) ([]byte, error) {
 	program, err := exec.LookPath("go")
 	if err != nil {
 		return nil, ErrNoGo
 	}
-	dir, err := os.MkdirTemp("", "gracelint-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module scratch\n"), 0o600),
-		os.WriteFile(filepath.Join(dir, "go.sum"), []byte(sum), 0o600),
-	); err != nil {
-		return nil, err
-	}
-
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir

@@ -12,13 +12,10 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"time"
 
@@ -68,10 +65,8 @@ type Package struct {
 	Fset  *token.FileSet
 	Files []*ast.File
 	Types *types.Package
-	Info  *types.Info
-	// Broken says that a [Problem] touches this package or one that it
-	// imports, so that Info may have gaps. So may a package that uses cgo.
-	Broken bool
+	// Info may have gaps if a [Problem] touches the package, or if it uses cgo.
+	Info *types.Info
 }
 
 // A Problem is one cause of incomplete type information.
@@ -128,43 +123,4 @@ func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) 
 		return nil, err
 	}
 	return g.problems(), nil
-}
-
-// Folder loads every package below a folder on disk, which it takes for the
-// root of a repository.
-func Folder(ctx context.Context, dir string, visit func(*Package)) ([]Problem, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-
-	files, err := listFiles(root.FS())
-	if err != nil {
-		return nil, fmt.Errorf("listing %s: %w", dir, err)
-	}
-	l := New(Config{Root: dir, FS: root.FS()})
-	var all []Problem
-	for _, target := range l.Plan(files, nil) {
-		problems, err := l.Load(ctx, target, visit)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, problems...)
-	}
-	return all, nil
-}
-
-func listFiles(fsys fs.FS) (files []string, err error) {
-	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files = append(files, name)
-		}
-		return err
-	})
-	return files, err
 }

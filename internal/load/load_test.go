@@ -25,7 +25,7 @@ func summary(t *testing.T, dir string) string {
 	all, problems := loadAll(t, dir)
 	var b strings.Builder
 	for _, p := range all {
-		b.WriteString(p.ImportPath + map[bool]string{true: " broken"}[p.Broken] + "\n")
+		b.WriteString(p.ImportPath + "\n")
 	}
 	for _, p := range problems {
 		fmt.Fprintf(&b, "%s:%d: %s %v\n", p.Pos, p.Pos.Column, p.Message, p.Dirs)
@@ -182,7 +182,7 @@ func TestSlowTypesAreGivenUp(t *testing.T) {
 }
 
 func TestPanicInVisitIsAProblem(t *testing.T) {
-	problems, err := Folder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), func(*Package) { panic("oh") })
+	problems, err := loadFolder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), func(*Package) { panic("oh") })
 	must(t, err)
 	if len(problems) != 1 || !strings.HasSuffix(problems[0].Message, "internal error: oh") {
 		t.Errorf("problems: %v", problems)
@@ -191,10 +191,10 @@ func TestPanicInVisitIsAProblem(t *testing.T) {
 
 func TestNoGo(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	if _, err := Folder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), nil); !errors.Is(err, ErrNoGo) {
+	if _, err := loadFolder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), nil); !errors.Is(err, ErrNoGo) {
 		t.Errorf("with Go files: %v", err)
 	}
-	if _, err := Folder(t.Context(), unpack(t, "-- go.mod --\nmodule a\n"), nil); err != nil {
+	if _, err := loadFolder(t.Context(), unpack(t, "-- go.mod --\nmodule a\n"), nil); err != nil {
 		t.Errorf("with no Go files: %v", err)
 	}
 }

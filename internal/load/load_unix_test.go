@@ -31,7 +31,7 @@ package lib
 	for name, to := range map[string]string{"away": "../outside", "loop.go": "loop.go", "out.go": "../outside/secret.go", "lib/lib.go": "real.txt"} {
 		must(t, os.Symlink(to, filepath.Join(repo, name)))
 	}
-	expect(t, repo, `app broken
+	expect(t, repo, `app
 app/lib
 loop.go:0: cannot read the Go file: too many levels of symbolic links [.]
 main.go:3:8: package app/away has no Go files; ...
@@ -53,7 +53,7 @@ func TestCancelLeavesNoChild(t *testing.T) {
 	defer cancel()
 	result := make(chan error)
 	go func() {
-		_, err := Folder(ctx, dir, nil)
+		_, err := loadFolder(ctx, dir, nil)
 		result <- err
 	}()
 	child, err := os.Open(pipe)
