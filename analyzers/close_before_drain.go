@@ -37,7 +37,7 @@ func (t *trial) drainAfter(r *rehearse.Resource) *rehearse.Drain {
 	}
 	for _, s := range t.MainServers() {
 		i := slices.IndexFunc(s.Drains, func(d *rehearse.Drain) bool { return d.Finished })
-		if i >= 0 && s.Drains[i].Ended > r.Closed && !(s.Side && r.Kind.Telemetry) {
+		if i >= 0 && s.Drains[i].Ended > r.Closed && (!s.Side || !r.Kind.Telemetry) && !slices.Contains(r.NotFor, s) {
 			return s.Drains[i]
 		}
 	}

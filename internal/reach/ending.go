@@ -28,8 +28,20 @@ const (
 // Helpers that only exit are found through this many calls.
 const maxExitDepth = 4
 
-// Ending returns how the statements must end.
-func (p *Program) Ending(list []ir.Stmt) Ending { return p.ending(list, 0) }
+// Ending returns how the statements must end. They are the rest of a block.
+func (p *Program) Ending(list []ir.Stmt) Ending {
+	if len(list) == 0 {
+		return FallsThrough
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ending, ok := p.endings[list[0]]
+	if !ok {
+		ending = p.ending(list, 0)
+		p.endings[list[0]] = ending
+	}
+	return ending
+}
 
 func (p *Program) ending(list []ir.Stmt, depth int) Ending {
 	mayLeave := false

@@ -33,6 +33,7 @@ type Program struct {
 	bodies  map[*ir.Func]*body
 	effects map[*ir.Func]Effects
 	blocks  map[ir.Node]Summary
+	endings map[ir.Stmt]Ending
 }
 
 // NewProgram gathers root and its imports. Find returns nil for a package that is not the user's.
@@ -41,7 +42,7 @@ func NewProgram(root *ir.Package, find func(path string) *ir.Package, table *kno
 		Root: root, Table: table,
 		funcs: map[string]*ir.Func{}, types: map[string]*ir.TypeDecl{}, byMethod: map[string][]*ir.TypeDecl{},
 		imports: map[string]bool{root.Path: true}, generated: map[string]bool{},
-		bodies: map[*ir.Func]*body{}, effects: map[*ir.Func]Effects{}, blocks: map[ir.Node]Summary{},
+		bodies: map[*ir.Func]*body{}, effects: map[*ir.Func]Effects{}, blocks: map[ir.Node]Summary{}, endings: map[ir.Stmt]Ending{},
 	}
 	p.add(root, find)
 	return p

@@ -25,6 +25,8 @@ type channel struct {
 	releases  int
 	// isDeliveries is true for a broker's channel of messages.
 	isDeliveries bool
+	// carriesMessages is true if a consumer passes its messages on through it.
+	carriesMessages bool
 	// context is set if this is that context's Done channel.
 	context *contextValue
 	// timers will send on it or close it.
@@ -171,6 +173,9 @@ func (g *goroutine) wokeUp(w *wait, began stamp) {
 		return
 	}
 	c := w.ops[w.chosen].channel
+	if c.carriesMessages && w.ok {
+		g.consumes, g.inJob = true, true
+	}
 	if c.onReceive != nil && w.ok {
 		c.onReceive(g)
 	}
@@ -185,6 +190,7 @@ func (g *goroutine) try(w *wait, i int, op operation) bool {
 		return false
 	}
 	if op.sends {
+		c.carriesMessages = c.carriesMessages || g.inJob && g.holdsMessage(op.value)
 		// A send on a closed channel would panic, but the close is more likely to be a guess's doing.
 		if c.closed || g.offer(c, op.value, g.now) {
 			w.chosen = i
@@ -268,7 +274,9 @@ func (m *machine) complete(w *wait, i int, v value, ok bool, at stamp) {
 	g.wokenBy = byGoroutine
 	if m.firing != nil {
 		g.wokenBy = m.firing.waker()
-		g.count(&g.fired, m.firing.Pos)
+		if !g.counting() {
+			g.count(&g.fired, m.firing.Pos)
+		}
 	}
 	m.runnable = append(m.runnable, g)
 }

@@ -243,7 +243,7 @@ func (g *goroutine) expire(c *channel) {
 // noteTimer makes a step of a wait that a timer ended.
 func (g *goroutine) noteTimer(w *wait, began stamp) {
 	t := w.by
-	if !g.signalled || t.kind < sleeping || t.early || !t.unknown && g.now.at-began.at < realTime {
+	if !g.signalled || t.kind < sleeping || t.early || g.forgetPolls(t) || !t.unknown && g.now.at-began.at < realTime {
 		return
 	}
 	length := course.Exact

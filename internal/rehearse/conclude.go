@@ -10,13 +10,14 @@ import (
 
 // conclude fills in what can only be said once the rehearsal is over.
 func (m *machine) conclude() {
+	m.applyEscapes(true)
+	m.loseToForeignWaits()
+	m.Timeline.cost = m.spent
 	if m.exhausted != "" {
 		m.Outcome = GaveUp
 		m.lose(m.main.site.Pos, "the analysis gave up on this program, as "+m.exhausted)
 		return
 	}
-	m.applyEscapes(true)
-	m.loseToForeignWaits()
 	if len(m.Exits) > 0 {
 		m.Exit = m.Exits[max(slices.IndexFunc(m.Exits, func(e *Exit) bool { return e.Blames != nil }), 0)]
 	}
@@ -46,6 +47,7 @@ func (m *machine) conclude() {
 	for _, r := range m.Resources {
 		m.concludeResource(r, shared)
 	}
+	m.assignResources()
 	m.concludeWorkers()
 	m.concludeAcks()
 	m.concludeSteps()
@@ -72,7 +74,14 @@ func (m *machine) isDoubtful(w *wait) bool {
 	}
 	// A loop that could not be followed to its end may be the one that main waits for.
 	return m.Handler.Received && slices.ContainsFunc(m.goroutines, func(g *goroutine) bool {
-		return g.waiting != nil && g.waiting.parked != nil && g.waiting.opaque
+		if w := g.waiting; w == nil || w.parked != nil {
+			return w != nil && w.opaque
+		}
+		loops := g.loops()
+		polling := slices.ContainsFunc(g.waiting.ops, func(op operation) bool {
+			return op.channel != nil && slices.ContainsFunc(op.channel.timers, func(t *timer) bool { return !t.early && !t.stopped })
+		})
+		return polling && len(loops) > 0 && (loops[0].tested || reach.CanLeave(loops[0].body))
 	})
 }
 

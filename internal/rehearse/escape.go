@@ -108,10 +108,13 @@ func (l *loser) enter(v value, effects reach.Effects, e *escape) bool {
 		return true
 	}
 	key := visit{v, effects, e.handler}
-	if l.seen[key] {
+	if l.seen[key] || l.exhausted != "" {
 		return false
 	}
 	l.seen[key] = true
+	if len(l.seen)%4 == 0 {
+		l.spend(1)
+	}
 	return true
 }
 

@@ -222,9 +222,21 @@ func (g *goroutine) entry(t *table, key value, elem *ir.Type, add bool) (*cell, 
 		t.keys, t.cells = append(t.keys, key), append(t.cells, &cell{})
 		return t.cells[len(t.cells)-1], boolean(true)
 	case unsure:
+		// The entry that was meant may have been a step of the shutdown.
+		if g.signalled && (g.potential(t).Has(acting) || holdsChannel(t)) {
+			g.now.guessed, g.hedged = true, true
+		}
 		return &cell{v: newUnknown(elem)}, newUnknown(boolType)
 	}
 	return &cell{v: zero(elem)}, boolean(false)
+}
+
+func holdsChannel(v value) (holds bool) {
+	search(v, func(v value) bool {
+		_, holds = v.(*channel)
+		return holds
+	})
+	return holds
 }
 
 func (g *goroutine) slice(e *ir.SliceOf) value {

@@ -82,6 +82,8 @@ func (g *goroutine) guess(arms []arm, open []int, pos finding.Position) int {
 		switch {
 		case g.scenario.DefaultsFirst && sure && p.index == usual:
 			return maxScore
+		case g.restarts(p.own):
+			return -1
 		case allRejoin:
 			return g.score(p.own)
 		}
@@ -133,6 +135,16 @@ func usualArm(arms []arm, open []int) (index int, sure bool) {
 		}
 	}
 	return open[len(open)-1], sure
+}
+
+// restarts reports whether code with those effects would stop a running server from a loop that watches for
+// something, such as a changed file. A service is taken to be left alone until its signal.
+func (g *goroutine) restarts(effects reach.Effects) bool {
+	if g.signalled || !effects.Has(reach.Drains|reach.Stops) {
+		return false
+	}
+	watching := slices.ContainsFunc(g.loops(), func(l *loop) bool { return !l.counted && (l.laps > 0 || g.waits > l.waits || g.waiting != nil) })
+	return watching && slices.ContainsFunc(g.Servers, func(s *Server) bool { return !s.ended.closed })
 }
 
 const maxScore = 1 << 10
@@ -225,6 +237,9 @@ func (g *goroutine) wayOut(arms []arm, open []int) (int, bool) {
 		if u.firm && failing && !(l.spinning && (u.isSentinelTest || breaks(body) || returnsResult(body))) {
 			continue
 		}
+		if g.restarts(g.effectsOf(body)) {
+			continue
+		}
 		if g.signalled {
 			g.now.guessed = true
 			g.now.atLeast = g.now.atLeast || !l.spinning
@@ -266,7 +281,7 @@ func returnsResult(body *ir.Block) bool {
 // forkArms returns the best arm, unless several serve and the scenario asks for another of them.
 func (g *goroutine) forkArms(arms []arm, ranked []prospect, allRejoin bool, pos finding.Position) prospect {
 	serving := slices.DeleteFunc(slices.Clone(ranked), func(p prospect) bool {
-		return !p.own.Has(reach.Serves) && (allRejoin || !p.after.Has(reach.Serves) || p.ending != reach.FallsThrough || len(arms[p.index].body.List) > 0)
+		return g.restarts(p.own) || !p.own.Has(reach.Serves) && (allRejoin || !p.after.Has(reach.Serves) || p.ending != reach.FallsThrough || len(arms[p.index].body.List) > 0)
 	})
 	if g.signalled || len(serving) < 2 || serving[0].index != ranked[0].index {
 		return ranked[0]

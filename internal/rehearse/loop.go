@@ -35,10 +35,12 @@ type loop struct {
 	// spinning is true if its last lap did not block.
 	spinning     bool
 	waits, blind int
+	// began is when it was entered.
+	began stamp
 }
 
 func (g *goroutine) newLoop(body *ir.Block, pos finding.Position) *loop {
-	return &loop{body: body, pos: pos, waits: g.waits, blind: g.blind}
+	return &loop{body: body, pos: pos, waits: g.waits, blind: g.blind, began: g.now}
 }
 
 // runLap runs the body once, and reports whether the loop is over, and how.
@@ -255,4 +257,22 @@ func (g *goroutine) loops() []*loop {
 		}
 	}
 	return loops
+}
+
+// counting reports whether g is in a loop of the shutdown that will end by its counter.
+func (g *goroutine) counting() bool {
+	loops := g.loops()
+	return g.signalled && len(loops) > 0 && loops[0].counted
+}
+
+// forgetPolls takes back the time of a loop that has polled as often as is followed. Its timer is
+// then no delay and no bound: the loop is waiting for something of unknown length.
+func (g *goroutine) forgetPolls(t *timer) bool {
+	loops := g.loops()
+	if g.fired[t.Pos] < shutdownPolls || len(loops) == 0 {
+		return false
+	}
+	g.now = loops[0].began
+	g.takeUnknownTime(Site{Pos: loops[0].pos, Text: "a loop that polls"})
+	return true
 }

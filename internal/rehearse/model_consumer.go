@@ -76,6 +76,18 @@ func (c *call) message(phase int) value {
 	return c.results()
 }
 
+// holdsMessage reports whether v is, or was built from, what a receive call returned.
+func (m *machine) holdsMessage(v value) (holds bool) {
+	search(v, func(v value) bool {
+		if u, ok := v.(*unknown); ok && u.from != "" {
+			role := m.program.Table.Lookup(u.from).Role
+			holds = role == known.Receive || role == known.Poll
+		}
+		return holds
+	})
+	return holds
+}
+
 func (c *call) emptyHanded(ctx *contextValue, closed *channel) value {
 	switch {
 	case ctx != nil && c.isDone(ctx):
@@ -150,6 +162,9 @@ func (c *call) subscribeToMessages() value {
 }
 
 func (c *call) cancelDeliveries() {
+	if r := stateBehind[Resource](c.recv); r != nil && c.signalled && c.name() == "Close" {
+		r.settled = true
+	}
 	for _, r := range c.receivers {
 		if structOf(r.source) == structOf(c.recv) {
 			c.close(r.deliveries)

@@ -128,20 +128,19 @@ func (g *goroutine) newContext(parent *contextValue, site Site) *contextValue {
 // cancellable returns ctx and its cancel function.
 func (c *call) cancellable(ctx *contextValue) value {
 	return tuple{ctx, &native{cancels: ctx, run: func(c *call) value {
-		first := ctx.end == nil
-		if c.cancelFrom(ctx, c.Site); first && len(c.args) > 0 {
-			ctx.end.given = plain(c.args[0])
-		}
+		c.cancelWith(ctx, c.Site, first(tuple(c.args)))
 		return nil
 	}}}
 }
 
-func (g *goroutine) cancelFrom(ctx *contextValue, site Site) {
+func (g *goroutine) cancelFrom(ctx *contextValue, site Site) { g.cancelWith(ctx, site, nil) }
+
+func (g *goroutine) cancelWith(ctx *contextValue, site Site, err value) {
 	cause := ByOwner
 	if g.signalled && !ctx.late {
 		cause = ByStop
 	}
-	g.cancel(ctx, &ContextEnd{Cause: cause, Made: ctx.made, At: site.Pos}, g.now)
+	g.cancel(ctx, &ContextEnd{Cause: cause, Made: ctx.made, At: site.Pos, given: plain(err)}, g.now)
 }
 
 func (g *goroutine) withTimeout(parent *contextValue, length span, site Site) *contextValue {

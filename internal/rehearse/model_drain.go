@@ -187,8 +187,8 @@ func (g *goroutine) limitedBy(limit known.Limit, v value, site Site) *contextVal
 			return nil
 		}
 		length = g.spanOf(setting)
+		length.length = max(length.length, realTime)
 	}
-	length.length = max(length.length, realTime)
 	length.setAt = cmp.Or(length.setAt, site.Pos)
 	return g.withTimeout(nil, length, site)
 }

@@ -130,7 +130,9 @@ func (c *call) drainOwned(o *owned) *contextValue {
 	kind := c.entry.Owner
 	limit := c.limitedBy(kind.Limit, tuple{c.singleton(goZero), c.recv, tuple(c.args)}, c.Site)
 	if kind.Delay > 0 && c.signalled {
-		c.sleep(c.Site, span{length: kind.Delay, certain: true, libraryDefault: true})
+		delay := c.Site
+		delay.Text += " (delay)"
+		c.sleep(delay, span{length: kind.Delay, certain: true, libraryDefault: true})
 	}
 	c.awaitRequests(o.server, limit, -1)
 	c.close(o.server.idle)

@@ -16,6 +16,8 @@ type resourceState struct {
 	// closed is closed when it is, which ends its consumers' receives.
 	closed  channel
 	flushed bool
+	// settled is true if the shutdown has closed its channels, so that no message is left in it.
+	settled bool
 	// brief is true if it was opened for one message or request.
 	brief bool
 }
@@ -170,7 +172,7 @@ func (m *machine) noteLasting() {
 func (m *machine) concludeResource(r *Resource, shared map[modelState]bool) {
 	r.Shared = r.Kind.Telemetry || shared[r] && !r.Kind.Consumer
 	r.Loses = r.Kind.Loses
-	if _, given := findSetting(r.settings, r.Kind.LosesWith); !given && len(r.Kind.LosesWith) > 0 {
+	if _, given := findSetting(r.settings, r.Kind.LosesWith); r.settled || !given && len(r.Kind.LosesWith) > 0 {
 		r.Loses = known.LosesNothing
 	}
 	if len(r.Kind.Flush) > 0 && !r.flushed {
@@ -178,5 +180,29 @@ func (m *machine) concludeResource(r *Resource, shared map[modelState]bool) {
 	}
 	if isBufferedWriter(r.Kind) && m.program.FlushesAsItWrites() {
 		r.Lasts = false
+	}
+}
+
+// assignResources finds the resources that belong to some servers and not to others.
+func (m *machine) assignResources() {
+	if len(m.Servers) < 2 {
+		return
+	}
+	global := reachable(m.globalValues())
+	uses := map[*Server]map[modelState]bool{}
+	for _, s := range m.Servers {
+		if table, _ := routesOf(m.handlerOf(s)); table != nil && !table.hidden {
+			handlers := slices.Concat([]value{m.handlerOf(s)}, table.middleware)
+			for _, r := range table.list {
+				handlers = append(handlers, r.handlers...)
+			}
+			uses[s] = reachable(handlers)
+		}
+	}
+	for _, r := range m.Resources {
+		if global[r] || r.Kind.Telemetry || !slices.ContainsFunc(m.Servers, func(s *Server) bool { return uses[s][r] }) {
+			continue
+		}
+		r.NotFor = slices.DeleteFunc(slices.Clone(m.Servers), func(s *Server) bool { return uses[s] == nil || uses[s][r] })
 	}
 }

@@ -16,9 +16,8 @@ import (
 type routes struct {
 	list []route
 	// hidden is true if code that was not followed may have added some.
-	hidden bool
-	// wrapped is true if there is middleware.
-	wrapped bool
+	hidden     bool
+	middleware []value
 }
 
 type route struct {
@@ -114,7 +113,7 @@ func (c *call) registerRoute() (value, bool) {
 		case isGroup && c.madeBySideLibrary(h):
 			table.list = append(table.list, route{path, []value{h}})
 		case isGroup:
-			table.wrapped = true
+			table.middleware = append(table.middleware, h)
 		}
 		c.exposed = append(c.exposed, h)
 		c.escapes = append(c.escapes, escape{v: h, as: handlerType, site: c.Site, handler: true})
@@ -257,44 +256,4 @@ func classify(pattern value) (side, neutral bool) {
 	words := strings.Split(path, "/")
 	i := slices.IndexFunc(words, func(word string) bool { return !neutralWord.MatchString(word) })
 	return i >= 0 && sideWord.MatchString(words[i]) && (i == len(words)-1 || !strings.ContainsAny(path, ":{") || words[i] == "debug"), i < 0
-}
-
-// A probe is a run of the readiness handler during the program's delay.
-type probe struct{ flipped bool }
-
-// observe notes that g has read something, which the shutdown may have changed.
-func (g *goroutine) observe(changed bool) {
-	if changed && g.probe != nil {
-		g.probe.flipped = true
-	}
-}
-
-// probeReadiness calls the readiness handler once, while the program waits with its listeners open.
-func (m *machine) probeReadiness() bool {
-	want, _ := urlPath(text(m.scenario.Launch.ReadinessPath))
-	if m.probed || m.scenario.Launch.ReadinessPath == "" {
-		return false
-	}
-	m.probed = true
-	for _, s := range m.Servers {
-		table, direct := routesOf(m.handlerOf(s))
-		if table == nil || !direct || table.wrapped || s.Closed.IsValid() {
-			continue
-		}
-		for _, r := range table.list {
-			if path, known := urlPath(r.path); !known || path != want || len(r.handlers) != 1 {
-				continue
-			}
-			if handler, ok := plain(r.handlers[0]).(*closure); ok {
-				m.start(Site{Pos: handler.fn.Pos}, stamp{}, func(g *goroutine) {
-					g.probe = &probe{}
-					if g.apply(handler); !g.probe.flipped && g.guesses == 0 {
-						m.StaleReadiness = handler.fn.Pos
-					}
-				})
-				return true
-			}
-		}
-	}
-	return false
 }

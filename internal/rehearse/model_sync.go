@@ -72,14 +72,14 @@ func (c *call) goIn(gr *group, fn value, args ...value) {
 		if err := last(g.apply(fn, args...)); gr.err == nil && isError(err) {
 			gr.err = err
 			if gr.ctx != nil {
-				g.cancelFrom(gr.ctx, site)
+				g.cancelWith(gr.ctx, site, err)
 			}
 		}
 		g.leave(gr)
 	}, fn)
 }
 
-// A mutex is a channel with room for one. Readers share it freely.
+// A mutex is a channel with room for one. A reader waits for a writer, and holds up nobody.
 type mutex struct {
 	held *channel
 	// badges are the steps of those that have held it.
@@ -120,7 +120,14 @@ func init() {
 		"WaitGroup.Wait": waitGroupWait,
 
 		"Mutex.Lock": lock, "Mutex.Unlock": unlock, "RWMutex.Lock": lock, "RWMutex.Unlock": unlock,
-		"RWMutex.RLock": nothing, "RWMutex.RUnlock": nothing,
+		"RWMutex.RLock": func(c *call) value {
+			if held := stateOf[mutex](c.recv).held; held != nil && len(held.buffer) > 0 {
+				lock(c)
+				unlock(c)
+			}
+			return nil
+		},
+		"RWMutex.RUnlock": nothing,
 
 		"Once.Do":  func(c *call) value { return c.doOnce(stateOf[once](c.recv), c.arg(0)) },
 		"OnceFunc": onceFunc, "OnceValue": onceFunc, "OnceValues": onceFunc,
@@ -222,7 +229,11 @@ func (c *call) doOnce(o *once, fn value) value {
 
 func onceFunc(c *call) value {
 	o, fn := &once{}, c.arg(0)
-	return &native{holds: []value{fn}, run: func(c *call) value { return c.doOnce(o, fn) }}
+	results := &cell{}
+	return &native{holds: []value{fn, results}, run: func(c *call) value {
+		results.v = c.doOnce(o, fn)
+		return results.v
+	}}
 }
 
 func wakeCondition(c *call) value {

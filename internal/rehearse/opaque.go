@@ -1,8 +1,10 @@
 package rehearse
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
@@ -14,6 +16,7 @@ import (
 var (
 	// mayBlock is only believed if the program would otherwise end before any signal.
 	mayBlock    = regexp.MustCompile(`^(Run|Serve|ListenAnd|Listen$|Start|Wait|Await|Block|Loop|Spin|Consume|Receive|Recv|Subscribe|Watch|Poll|Hold|Execute|Main|Process|Work|Accept|Read|Next|Join|Until|Forever)`)
+	joins       = regexp.MustCompile(`^(Wait|Await|Join|Acquire)$|AndWait$`)
 	wrapsError  = regexp.MustCompile(`^(Wrap|With|Annotate|Trace|Mask|Append|Combine|Join|Prefix)`)
 	makesError  = regexp.MustCompile(`^(New|Newf|Errorf|Error)$`)
 	detaches    = regexp.MustCompile(`(?i)detach|without|uncancel|nocancel|background|valueonly`)
@@ -46,7 +49,9 @@ func (c *call) opaque() value {
 	}
 	ctx, _ := c.contextArg()
 	if c.entry.Role == known.NoRole {
+		ctx = cmp.Or(ctx, c.builtInContext())
 		c.blockIfHeld(ctx)
+		c.joinOtherCode(ctx)
 	}
 	if c.entry.Role != known.Harmless && slices.ContainsFunc(c.sig.Results, (*ir.Type).IsError) {
 		c.waitOut(c.Site, ctx)
@@ -101,6 +106,31 @@ func (c *call) blockIfHeld(ctx *contextValue) {
 	c.await(w)
 	if w.chosen >= 0 {
 		c.takeUnknownTime(c.Site)
+	}
+}
+
+// builtInContext returns the context that the call's request or stream was made with, or nil.
+func (c *call) builtInContext() *contextValue {
+	for _, v := range append([]value{c.recv}, c.args...) {
+		u, ok := plain(v).(*unknown)
+		if !ok || !strings.HasSuffix(u.from, "WithContext") && !strings.HasPrefix(c.name(), "Recv") {
+			continue
+		}
+		for _, held := range u.holds {
+			if ctx, ok := plain(held).(*contextValue); ok {
+				return ctx
+			}
+		}
+	}
+	return nil
+}
+
+// joinOtherCode blocks a call of the shutdown whose name says that it waits, until all that can end by itself has.
+func (c *call) joinOtherCode(ctx *contextValue) {
+	// A slow call with a deadline takes just that long.
+	cutShort := ctx != nil && (c.isDone(ctx) || c.scenario.Request != Brief && ctx.deadline() != nil)
+	if c.signalled && c.recv != nil && joins.MatchString(reach.BareName(c.Text)) && !cutShort {
+		c.await(&wait{pos: c.Pos, opaque: true, name: c.Text})
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
-// Limits of one rehearsal. The largest real programs that were tried stay below a tenth of each.
+// Limits of one rehearsal.
 const (
 	MaxSteps      = 2_000_000
 	MaxGoroutines = 5000
@@ -21,8 +21,9 @@ const (
 
 // Limits of the search around it.
 const (
-	maxCommands = 48
-	maxVariants = 12
+	maxCommands    = 48
+	maxVariants    = 12
+	maxSearchSteps = 2 * MaxSteps
 )
 
 // A Request is how long the request in flight takes.
@@ -88,7 +89,7 @@ func Run(ctx context.Context, program *reach.Program, scenario Scenario) (*Timel
 // Explore follows a scenario, and then each other command and variant that it came across.
 func Explore(ctx context.Context, program *reach.Program, scenario Scenario) ([]Path, error) {
 	paths := []Path{{Scenario: scenario}}
-	commands, variants := 0, 0
+	commands, variants, cost := 0, 0, 0
 	seen := map[fork]bool{}
 	for i := 0; i < len(paths); i++ {
 		path, err := Follow(ctx, program, paths[i].Scenario)
@@ -97,6 +98,10 @@ func Explore(ctx context.Context, program *reach.Program, scenario Scenario) ([]
 		}
 		base := paths[i].Scenario
 		paths[i].Scenario, paths[i].Timeline = path.Scenario, path.Timeline
+		if cost += path.Timeline.cost; cost > maxSearchSteps && i+1 < len(paths) {
+			paths[0].Timeline.Losses = append(paths[0].Timeline.Losses, Loss{paths[0].Timeline.forks[0].pos, "the analysis gave up on some ways from here, as they take more than 4,000,000 steps in all"})
+			return paths[:i+1], nil
+		}
 		for _, f := range path.Timeline.forks {
 			if seen[f] {
 				continue

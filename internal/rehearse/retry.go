@@ -29,8 +29,9 @@ type failure struct {
 func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	timeline, err := Run(ctx, program, scenario)
 	best := Path{Scenario: scenario, Timeline: timeline}
+	cost := timeline.cost
 	for range maxRetries {
-		if err != nil || timeline.Outcome != EndedEarly {
+		if err != nil || timeline.Outcome != EndedEarly || cost > MaxSteps {
 			break
 		}
 		if pos, ok := timeline.firstFailure(); ok {
@@ -41,10 +42,12 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 			break
 		}
 		timeline, err = Run(ctx, program, scenario)
+		cost += timeline.cost
 		if gain := timeline.progress() - best.Timeline.progress(); gain > 0 || gain == 0 && timeline.Outcome != EndedEarly {
 			best = Path{Scenario: scenario, Timeline: timeline}
 		}
 	}
+	best.Timeline.cost = cost
 	return best, err
 }
 

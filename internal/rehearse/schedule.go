@@ -52,6 +52,9 @@ func (m *machine) startUpCase(w *wait) int {
 		if op.body != nil {
 			effects, ending = w.g.effectsOf(op.body), m.program.Ending(op.body.List)
 		}
+		if w.g.restarts(effects) {
+			return false
+		}
 		if ending != reach.Fails && (ending != reach.Returns || w.g == m.main && len(w.g.frames) > 2) {
 			effects |= w.g.ahead()
 		}

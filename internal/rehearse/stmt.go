@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"slices"
 
+	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 
@@ -95,6 +96,10 @@ func (g *goroutine) stmt(s ir.Stmt) flow {
 		return flow{s.Op, s.Label}
 	case *ir.Go:
 		fn, args := g.eval(s.Call.Fun), g.evalAll(s.Call.Args)
+		if g.generations(s.Pos) >= maxGenerations {
+			g.hedged = true
+			break
+		}
 		g.spawn(Site{Pos: s.Pos, Text: s.Call.Text, In: g.frame().fn.Name}, func(g *goroutine) { g.invoke(fn, args, s.Call) }, fn, tuple(args))
 	case *ir.Defer:
 		g.postpone(s.Call)
@@ -102,6 +107,20 @@ func (g *goroutine) stmt(s ir.Stmt) flow {
 		g.send(channelOf(g.eval(s.Chan)), g.eval(s.Value), s.Pos)
 	}
 	return flow{}
+}
+
+// A goroutine that starts its own successor is followed this often.
+const maxGenerations = 3
+
+// generations counts the goroutines, of g and those that led to it, that were started at pos.
+func (g *goroutine) generations(pos finding.Position) int {
+	count := 0
+	for ; g != nil; g = g.parent {
+		if g.site.Pos == pos {
+			count++
+		}
+	}
+	return count
 }
 
 // broken ends a break that aims at the statement with that label.

@@ -40,6 +40,8 @@ type Timeline struct {
 	forks    []fork
 	holds    []finding.Position
 	failures []failure
+	// cost is the steps that it took, with the runs that led up to it.
+	cost int
 }
 
 // An Outcome is how a rehearsal ended.
@@ -231,6 +233,8 @@ type Resource struct {
 	Lasts bool
 	// Shared is true if requests can get at it.
 	Shared bool
+	// NotFor are the servers whose requests cannot, although another's can.
+	NotFor []*Server
 	// Lost is true if code that could not be followed may close it.
 	Lost bool
 
