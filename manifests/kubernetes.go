@@ -33,6 +33,8 @@ type pod struct {
 	labels *yamltree.Node
 	// ports holds the ports entry of each container.
 	ports map[*Container][]*yamltree.Node
+	// probed holds the ports that each container's probes connect to.
+	probed map[*Container][]string
 }
 
 // Workloads reads the workloads among objects that are deployed together. The
@@ -85,7 +87,7 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 	runOnce := k.runOnce || restart == "Never" || restart == "OnFailure" ||
 		strings.Contains(object.Str("metadata", "annotations", "helm.sh/hook"), "test")
 
-	p := &pod{Workload: w, labels: template.Get("metadata", "labels"), ports: map[*Container][]*yamltree.Node{}}
+	p := &pod{Workload: w, labels: template.Get("metadata", "labels"), ports: map[*Container][]*yamltree.Node{}, probed: map[*Container][]string{}}
 	written := map[*yamltree.Node]*Container{}
 	inits := spec.Value.Get("initContainers").Elements()
 	for i, node := range slices.Concat(inits, containers) {
@@ -97,7 +99,7 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 		c.RunOnce = runOnce || i < len(inits) && !c.Sidecar
 		c.Restarts = !c.RunOnce
 		w.Containers = append(w.Containers, c)
-		p.ports[c], written[node] = node.Get("ports").Elements(), c
+		p.ports[c], p.probed[c], written[node] = node.Get("ports").Elements(), probedPorts(node), c
 	}
 	w.Grace = r.grace(w)
 	if !runOnce {

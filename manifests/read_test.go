@@ -189,6 +189,8 @@ func TestTraffic(t *testing.T) {
 		{fixture.Container, "{selector: {app: web}, ports: [{port: 9, targetPort: grpc}]}", ""},
 		{fixture.Container, "{selector: {app: web, tier: front}, ports: [{port: 9}]}", ""},
 		{fixture.Container, "{selector: {app: web}, clusterIP: None}", "app"},
+		{fixture.Container, "{selector: {app: web}, clusterIP: None, publishNotReadyAddresses: true}", ""},
+		{fixture.Container + "  - {name: probed, image: x, livenessProbe: {tcpSocket: {port: 9}}}", "{selector: {app: web}, ports: [{port: 9}]}", "probed"},
 		{fixture.Container, "{selector: {}, ports: [{port: 9}]}", ""},
 		{fixture.Container, "{type: ExternalName, selector: {app: web}, ports: [{port: 9}]}", ""},
 	} {
@@ -209,6 +211,17 @@ func TestTraffic(t *testing.T) {
 
 	_, report := read(web(fixture.Container+"    readinessProbe: {grpc: {port: 80}}"), fixture.Service("web"))
 	fixture.Equal(t, "findings with a probe", len(report.Findings), 0)
+}
+
+func TestTheLikeliestServiceComesFirst(t *testing.T) {
+	service := func(name, fields string) string {
+		return "apiVersion: v1\nkind: Service\nmetadata: {name: " + name + "}\nspec: {selector: {app: web}, ports: [{port: 80}]" + fields + "}\n"
+	}
+	got := ""
+	for _, s := range only(t, web(fixture.Container), service("a-peers", ", clusterIP: None"), service("all", ""), service("web", "")).Containers[0].Services {
+		got += s.Name + " "
+	}
+	fixture.Equal(t, "Services", got, "web all a-peers ")
 }
 
 func TestScriptsOfConfigMaps(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/manifests/yamltree"
 )
@@ -36,6 +37,10 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 		if !isCore(object, "Service") || len(selector.Value.Entries()) == 0 || object.Str("spec", "type") == "ExternalName" {
 			continue
 		}
+		// Such a Service lists a pod whatever its probe says and until it is gone, so no hook or probe helps (podToEndpoint).
+		if object.Get("spec", "publishNotReadyAddresses").IsTrue() {
+			continue
+		}
 		name, ports := object.Str("metadata", "name"), object.Get("spec", "ports").Elements()
 		if len(ports) == 0 { // A headless Service gives out the pod's address, for any port.
 			ports = []*yamltree.Node{nil}
@@ -44,20 +49,42 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 			for _, port := range ports {
 				if c := p.listener(port); c != nil {
 					side := sideName.MatchString(port.Str("name")) || sideName.MatchString(port.Str("targetPort")) || sideService.MatchString(name)
-					c.Services = append(c.Services, Service{Name: name, Pos: selector.At.Position, Side: side})
+					c.Services = append(c.Services, Service{Name: name, Pos: selector.At.Position, Side: side, headless: object.Str("spec", "clusterIP") == "None"})
 				}
 			}
 		}
 	}
 	for _, p := range pods {
 		for _, c := range p.Containers {
-			if slices.ContainsFunc(c.Services, func(s Service) bool { return !s.Side }) {
-				c.Services = slices.DeleteFunc(c.Services, func(s Service) bool { return s.Side })
-			}
-			slices.SortFunc(c.Services, func(a, b Service) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Pos.Compare(b.Pos)) })
-			c.Services = slices.CompactFunc(c.Services, func(a, b Service) bool { return a.Name == b.Name })
+			c.Services = r.rank(c.Services, p)
 		}
 	}
+}
+
+// rank returns each Service once. A message names the first, which is the likeliest to bring the pod its requests.
+func (r *reader) rank(services []Service, p *pod) []Service {
+	if slices.ContainsFunc(services, func(s Service) bool { return !s.Side }) {
+		services = slices.DeleteFunc(services, func(s Service) bool { return s.Side })
+	}
+	score := func(s Service) int {
+		points := 4 * r.nearness(s.Pos.File, p.Pos.File)
+		if !s.headless {
+			points += 2
+		}
+		if strings.HasPrefix(s.Name, p.Name) {
+			points++
+		}
+		return points
+	}
+	slices.SortFunc(services, func(a, b Service) int {
+		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(a.Name, b.Name), a.Pos.Compare(b.Pos))
+	})
+	seen := map[string]bool{}
+	return slices.DeleteFunc(services, func(s Service) bool {
+		repeated := seen[s.Name]
+		seen[s.Name] = true
+		return repeated
+	})
 }
 
 // selected returns the pods that a Service selects. Plain folders often reuse
@@ -92,7 +119,7 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 	if !target.IsScalar() {
 		target = port.Get("port")
 	}
-	var main, silent []*Container
+	var main, silent, probed []*Container
 	for _, c := range p.Containers {
 		if c.RunOnce {
 			continue
@@ -101,6 +128,9 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 			if text := target.Str(); text != "" && (declared.Str("name") == text || declared.Str("containerPort") == text) {
 				return c
 			}
+		}
+		if slices.Contains(p.probed[c], target.Str()) {
+			probed = append(probed, c)
 		}
 		if !c.Sidecar {
 			main = append(main, c)
@@ -115,8 +145,23 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 		return nil
 	case len(main) == 1:
 		return main[0]
+	case len(probed) == 1:
+		return probed[0]
 	case len(silent) == 1:
 		return silent[0]
 	}
 	return nil
+}
+
+// probedPorts returns the ports that a container's probes connect to.
+func probedPorts(container *yamltree.Node) []string {
+	var ports []string
+	for _, probe := range []string{"readinessProbe", "livenessProbe", "startupProbe"} {
+		for _, handler := range container.Get(probe).Entries() {
+			if port := handler.Value.Str("port"); port != "" {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
 }

@@ -73,12 +73,14 @@ func HoldsFor(variants ...Variant) string {
 	if more := len(names) - maxNamedVariants; more > 0 {
 		names = append(names[:maxNamedVariants], fmt.Sprintf("%d more", more))
 	}
+	// "With a and b" would say that both files are needed.
+	lead, last := " (with ", " or "
+	if variants[0].Source == SourceKustomize {
+		lead, last = " (in ", " and "
+	}
 	list := names[len(names)-1]
 	if len(names) > 1 {
-		list = strings.Join(names[:len(names)-1], ", ") + " and " + list
+		list = strings.Join(names[:len(names)-1], ", ") + last + list
 	}
-	if variants[0].Source == SourceKustomize {
-		return " (in " + list + ")"
-	}
-	return " (with " + list + ")"
+	return lead + list + ")"
 }

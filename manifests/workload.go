@@ -140,7 +140,7 @@ type Container struct {
 	Init bool
 	// Readiness is nil if there is no readiness probe.
 	Readiness *Probe
-	// Services are those that send traffic to this container, sorted by name. Side ones are there only if all are.
+	// Services are those that send traffic to this container, the likeliest first. Side ones are there only if all are.
 	Services []Service
 }
 
@@ -211,6 +211,8 @@ type Service struct {
 	Pos finding.Position
 	// Side is true if its name, or its port's, says that it serves only metrics, profiles or health.
 	Side bool
+
+	headless bool
 }
 
 // A Build is how Compose builds a service's image.

@@ -137,13 +137,13 @@ func (r *Repository) Read(ctx context.Context, dir string, configured [][]string
 	if b.metadata.Str("type") == "library" {
 		return l.reading
 	}
+	renderer := renderer{loader: l, bundle: b, at: at, endless: map[*site]bool{}}
 	for _, dep := range l.missing {
 		l.reading.Skipped = append(l.reading.Skipped, finding.Skip{
 			Pos: dep.At.Position, Reason: fmt.Sprintf("the chart's dependency %s is not in the repository", dep.Str("name")),
-			Remedy: "run `helm dependency build " + dir + "` first",
+			Remedy: renderer.buildDependencies(),
 		})
 	}
-	renderer := renderer{loader: l, bundle: b, at: at, endless: map[*site]bool{}}
 	variants := r.variants(dir, configured)
 	skipped, holds := []finding.Skip{}, map[finding.Skip][]manifests.Variant{}
 	for _, v := range variants {

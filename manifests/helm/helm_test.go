@@ -350,3 +350,24 @@ file
 	}
 	fixture.Equal(t, "output", printed(tracer.outputs[0].pieces), want["shop/templates/all.yaml"])
 }
+
+func TestTemplateThatNeedsAMissingDependency(t *testing.T) {
+	const dependency = "dependencies: [{name: db, alias: store, version: 1.0.0, repository: oci://r.example/charts}]\n"
+	for action, want := range map[string]string{
+		`{{ .Values.store.service.port }}`:           "dependency build, dependency build",
+		`{{ (index .Values "store").service.port }}`: "dependency build, dependency build",
+		`{{ template "db.port" . }}`:                 "dependency build",
+		`{{ include "db.port" . }}`:                  "dependency build",
+		`{{ .Values.own.port }}`:                     "dependency build, values",
+	} {
+		var remedies []string
+		for _, skip := range render(t, chartWith(grace+action+"\n"+fixture.Container, "-- Chart.yaml --\n"+metadata+dependency+"-- values.yaml --\nstore: {a: 1}\n")).Skipped {
+			if skip.Remedy == giveValues {
+				remedies = append(remedies, "values")
+			} else if strings.Contains(skip.Remedy, "helm dependency build .") {
+				remedies = append(remedies, "dependency build")
+			}
+		}
+		fixture.Equal(t, action, strings.Join(remedies, ", "), want)
+	}
+}

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,7 +100,25 @@ func (r *renderer) prepare(v variant, t *tracer) (*chart.Chart, common.Values, e
 	return c, values, nil
 }
 
-var undefinedFunction = regexp.MustCompile(`function "(\w+)" not defined`)
+var (
+	undefinedFunction = regexp.MustCompile(`function "(\w+)" not defined`)
+	undefinedTemplate = regexp.MustCompile(`^(?:no template |template ".*" not defined)`)
+	// nilField has the expression that failed on a missing value. After index, that is only its last key.
+	nilField = regexp.MustCompile(`<([^<>]*)>:\s+nil pointer evaluating`)
+)
+
+// needsMissingValues reports whether a template failed on a value below the key of a dependency that is missing.
+func (r *renderer) needsMissingValues(err error) bool {
+	m := nilField.FindStringSubmatch(err.Error())
+	return m != nil && slices.ContainsFunc(r.loader.missing, func(dep *yamltree.Node) bool {
+		key := cmp.Or(dep.Str("alias"), dep.Str("name"))
+		return strings.Contains(m[1], ".Values."+key+".") || m[1] == `"`+key+`"`
+	})
+}
+
+func (r *renderer) buildDependencies() string {
+	return "run `helm dependency build " + path.Dir(r.at.File) + "` first"
+}
 
 // execute runs the templates. The engine stops at the first that fails, so it is
 // started again, and passes over those that it has finished, until all have run.
@@ -127,8 +146,11 @@ func (r *renderer) execute(c *chart.Chart, values common.Values, t *tracer) []fi
 			r.overruns++
 			skip.Reason, skip.Remedy = path.Base(failed.file.Name)+" is not rendered: "+t.stopped.Error(), "make it simpler, "+renderYourself
 		}
+		if t.stopped == nil && r.needsMissingValues(err) {
+			skip.Reason, skip.Remedy = path.Base(failed.file.Name)+" does not render without the values of a missing dependency", r.buildDependencies()
+		}
 		// A helper of a missing dependency fails in every template, and that is said already.
-		if len(r.loader.missing) == 0 || !strings.HasPrefix(cause(err), "no template ") {
+		if len(r.loader.missing) == 0 || !undefinedTemplate.MatchString(cause(err)) {
 			skipped = append(skipped, skip)
 		}
 		if failures >= MaxFailures || r.overruns >= maxOverruns {

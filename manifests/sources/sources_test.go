@@ -61,7 +61,7 @@ func TestEachFileHasOneReader(t *testing.T) {
 		findings = append(findings, f.Pos.String()+" "+holds)
 	}
 	fixture.Equal(t, "findings", strings.Join(findings, "; "),
-		"base/web.yaml:12 in a and b); chart/templates/web.yaml:12 with values-prod.yaml and values.yaml); k8s/web.YML:12 ")
+		"base/web.yaml:12 in a and b); chart/templates/web.yaml:12 with values-prod.yaml or values.yaml); k8s/web.YML:12 ")
 	fixture.Equal(t, "a template took part", slices.Contains(result.Files, "chart/templates/web.yaml"), true)
 }
 
@@ -204,6 +204,11 @@ func TestNoSecretIsShown(t *testing.T) {
 	if said := fixture.Said(result.Report); said == "" || strings.Contains(said, "hunter2") {
 		t.Errorf("got %q, want errors with no secret in them", said)
 	}
+}
+
+func TestTheNearestServiceIsNamed(t *testing.T) {
+	result := read(t, fixture.New("-- a/service.yaml --\n"+fixture.Service("web"), "-- b/web.yaml --\n"+served("web")))
+	fixture.Equal(t, "the Service's file", result.Findings[0].Related[0].Pos.File, "b/web.yaml")
 }
 
 func TestOrderOfDocumentsChangesNothing(t *testing.T) {
