@@ -154,7 +154,9 @@ func (c *copying) find(q *search, _ *layer, name string) file {
 		best.added = best.added || c.own && (best.certainty == sure || c.dest != "/" || !strings.Contains(rest, "/"))
 		best.certainty = max(best.certainty, copied)
 		best.notGo = best.notGo || c.notGo && best.make == nil && !best.inRepo
-		best.steps = append([]finding.Related{c.step}, best.steps...)
+		if best.added || best.certainty == sure {
+			best.steps = append([]finding.Related{c.step}, best.steps...)
+		}
 	}
 	return best
 }

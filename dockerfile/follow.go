@@ -65,6 +65,8 @@ type follower struct {
 	purposes  map[string]shell.Purpose
 	running   []runningScript
 	skipped   []finding.Skip
+	// preStop is what the override's hook does, once that has been asked.
+	preStop *Hook
 	// exact is true if even a one-line command is looked for in its manifest, as a fix needs.
 	exact bool
 }

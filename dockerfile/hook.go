@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/shell"
 )
 
@@ -18,6 +19,8 @@ type Hook struct {
 	Opaque bool
 	// Missing is the executable that it needs and the image lacks, as written.
 	Missing string
+	// Stops is true if it sends a stop signal to some process other than PID 1.
+	Stops bool
 }
 
 // A Sleep is one sleep command.
@@ -34,10 +37,11 @@ func (h *Hook) add(s Sleep) {
 }
 
 // instant are the commands that take no time worth counting.
-var instant = setOf("echo printf touch rm mv mkdir chmod ln date true pkill killall logger cat tee")
+var instant = setOf("echo printf touch rm mv mkdir chmod ln date true logger cat tee")
 
 // Hook follows a command that is run inside the container, through sh -c and scripts.
 func (im *Image) Hook(argv []Word, override Override) Hook {
+	override.PreStop = nil // the hook's own shells are not judged
 	f := im.newFollower(override)
 	var h Hook
 	f.hook(&h, f.first().with(allToShell(argv)), false)
@@ -80,6 +84,8 @@ func (f *follower) hook(h *Hook, p process, repeated bool) {
 		child := f.setVariables(p.with(options{}.parse(p.argv[1:], l.valueFlags)))
 		child.implied = name == "busybox"
 		f.hook(h, child, repeated)
+	case name == "kill" || name == "pkill" || name == "killall":
+		h.Stops = h.Stops || stopsAnother(texts(p.argv[1:]))
 	case !instant[name]:
 		h.Opaque = true
 	}
@@ -106,6 +112,23 @@ func (f *follower) hookShell(h *Hook, p process, repeated bool) {
 	if text := r.script.Source.Text; strings.Contains(text, "while ") || strings.Contains(text, "until ") {
 		h.Opaque = true
 	}
+}
+
+// stopsAnother reports whether the arguments of kill or its kin ask a process other than PID 1 to stop.
+func stopsAnother(args []string) bool {
+	signal, aimed := course.SIGTERM, false
+	for i := 0; i < len(args); i++ {
+		name, isOption := strings.CutPrefix(args[i], "-")
+		if isOption && (name == "s" || name == "-signal") && i+1 < len(args) {
+			i++
+			name = args[i]
+		}
+		if named, ok := shell.ParseSignal(strings.TrimPrefix(name, "-signal=")); ok && isOption {
+			signal = named
+		}
+		aimed = aimed || !isOption && name != "1"
+	}
+	return aimed && (signal == course.SIGTERM || signal == course.SIGINT || signal == course.SIGQUIT)
 }
 
 // sleepSeconds adds up the arguments of sleep, as GNU's and BusyBox's do.

@@ -31,6 +31,8 @@ type Override struct {
 	Restarts bool
 	// StopSignal is stop_signal or lifecycle.stopSignal, if its Text is not empty.
 	StopSignal Word
+	// PreStop is nil if there is no hook, or one that only sleeps or cannot run.
+	PreStop *PreStop
 	// Owner names the workload and its container, for a finding's Subject.
 	Owner string
 }

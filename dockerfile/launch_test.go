@@ -190,6 +190,12 @@ func TestOrigin(t *testing.T) {
 	if diff := cmp.Diff([]string{"7 starts /app", "6 copied from b", "4 built by go build ./cmd/api"}, evidence); diff != "" {
 		t.Error(diff)
 	}
+	// Any file could be in another image's root, which is no sign that this one is.
+	for _, step := range launch(t, ships("COPY --from=r.io/tools / /\nRUN make", "/go/bin/api")).Origin.Evidence {
+		if strings.Contains(step.Message, "r.io/tools") {
+			t.Errorf("the evidence says %q", step.Message)
+		}
+	}
 }
 
 func TestHas(t *testing.T) {
@@ -238,6 +244,10 @@ func TestHook(t *testing.T) {
 	}{
 		{im, []string{"sleep", "1m", "0.5"}, "[60.5]"},
 		{im, []string{"sh", "-c", "sleep $D; kill 1; sleep ${E:-2}s"}, "[7 2]"},
+		{im, []string{"sh", "-c", "sleep 5 && kill -SIGTERM $(pidof app)"}, "[5] stops"},
+		{im, []string{"sh", "-c", "kill -s QUIT `cat /run/app.pid`"}, "[] stops"},
+		{im, []string{"pkill", "-f", "app"}, "[] stops"},
+		{im, []string{"sh", "-c", "kill -0 $(pidof app); killall -HUP app; pkill --signal=KILL app; kill -s INT 1"}, "[]"},
 		{im, []string{"stop", "4"}, "[4]"},
 		{im, []string{"sh", "-c", "sleep 5 && nginx -s quit"}, "[5] opaque"},
 		{im, []string{"sh", "-c", "sleep $(cat /delay)"}, "[-1]"},
@@ -257,6 +267,9 @@ func TestHook(t *testing.T) {
 		got := fmt.Sprint(seconds)
 		if h.Opaque {
 			got += " opaque"
+		}
+		if h.Stops {
+			got += " stops"
 		}
 		if h.Missing != "" {
 			got += " no " + h.Missing

@@ -113,7 +113,9 @@ func FuzzDockerfile(f *testing.F) {
 			}
 			return
 		}
-		im.Hook(words("sh", "-c", script), dockerfile.Override{})
+		hooked := dockerfile.Override{PreStop: &dockerfile.PreStop{Command: words("sh", "-c", script)}}
+		im.Hook(hooked.PreStop.Command, hooked)
+		im.Launch(hooked)
 		l := im.Launch(dockerfile.Override{})
 		for _, found := range l.Findings {
 			if fsys[found.Pos.File] == nil || found.Pos.Line < 1 {

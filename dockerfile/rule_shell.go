@@ -36,7 +36,7 @@ func (r *shellRun) isFault(b branch) bool {
 	if r.shell.implied {
 		return false
 	}
-	return r.missing() || b.Fault > shell.Unsure && (!b.Habit || r.rule() != finding.ScriptNoExec)
+	return r.missing() || b.Fault > shell.Unsure && (!b.Habit || r.rule() != finding.ScriptNoExec) && r.bypassOf(b) != bypassed
 }
 
 // finding returns the one finding for the faulty branches of a shell.
@@ -81,6 +81,10 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 	f.Message, f.Help = r.describe(who, b)
 	if b.Habit && !r.missing() {
 		f.Severity = finding.SeverityWarning
+	}
+	if r.bypassOf(b) == maybeBypassed {
+		f.Severity = finding.SeverityWarning
+		f.Related = append(f.Related, finding.Related{Pos: r.override.PreStop.Pos, Message: "no harm is done if this hook stops " + b.name()})
 	}
 	return f, true
 }

@@ -271,6 +271,8 @@ func (r *shellRun) deliver(main branch, end *outcome) {
 	case main.Habit:
 	case main.Cut:
 		end.delivery, end.blocked = CutShort, true
+	case r.bypassOf(main) == bypassed:
+		end.delivery, end.blocked = DeliveryUnknown, true
 	default:
 		end.delivery, end.blocked = Dropped, true
 	}

@@ -1,7 +1,9 @@
 package link
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -147,18 +149,22 @@ func (d *declaration) evidence() finding.Related {
 // skipUnlinked names each serving program that no container runs, if there is a container that might.
 func (l *Linker) skipUnlinked(workloads []*manifests.Workload) {
 	linked := map[*Program]bool{}
-	var open []string
+	// Each key that can be pasted has the words of its image's name and command.
+	open := map[string]map[string]bool{}
 	for _, w := range workloads {
 		for _, c := range w.Containers {
 			k := l.links[c]
 			linked[k.Program] = true
-			if k.open && !c.RunOnce {
-				open = append(open, pasteKey(c, k))
+			if key := pasteKey(c, k); k.open && !c.RunOnce && key != "" {
+				if open[key] == nil {
+					open[key] = map[string]bool{}
+				}
+				for _, word := range slices.Concat(words(parseReference(c.Image.Text).name), words(k.Launch.Origin.Name)) {
+					open[key][word] = true
+				}
 			}
 		}
 	}
-	slices.Sort(open)
-	open = slices.DeleteFunc(slices.Compact(open), func(key string) bool { return key == "" })
 	if len(open) == 0 {
 		return
 	}
@@ -166,14 +172,25 @@ func (l *Linker) skipUnlinked(workloads []*manifests.Workload) {
 	if len(open) > 1 {
 		choice = fmt.Sprintf(", with the right one of the %d unlinked images", len(open))
 	}
+	keys, firstWith := slices.Sorted(maps.Keys(open)), map[string]string{}
+	for _, key := range slices.Backward(keys) {
+		for word := range open[key] {
+			firstWith[word] = key
+		}
+	}
 	for _, p := range l.programs.servingBelow["."] {
 		if linked[p] {
 			continue
 		}
+		// A word in common is too little for a link, but picks a likelier example.
+		likely := keys[0]
+		for _, word := range slices.Backward(words(path.Base(p.Dir))) {
+			likely = cmp.Or(firstWith[word], likely)
+		}
 		l.report.Skipped = append(l.report.Skipped, finding.Skip{
 			Pos:    p.Pos,
 			Reason: p.label() + " links to no container, so its shutdown is held against no grace period",
-			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, open[0], yamlScalar(p.String())),
+			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, likely, yamlScalar(p.String())),
 		})
 	}
 }

@@ -197,6 +197,9 @@ func overrideOf(w *manifests.Workload, c *manifests.Container) dockerfile.Overri
 		EnvIncomplete: c.EnvIncomplete, WorkDir: c.WorkingDir, Init: c.Init,
 		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c), Restarts: c.Restarts && !c.RunOnce,
 	}
+	if h := c.PreStop; h != nil && h.Kind != manifests.HookSleep && h.Kind != manifests.HookTCPSocket {
+		override.PreStop = &dockerfile.PreStop{Pos: h.Pos, Command: toWords(h.Command)}
+	}
 	for _, mount := range c.Mounts {
 		override.Mounts = append(override.Mounts, dockerfile.Mount{Path: mount.Path, Source: mount.Source, Script: dockerfile.Word(mount.Script)})
 	}

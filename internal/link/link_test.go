@@ -288,6 +288,10 @@ func TestUnlinkedProgramsAreSkipped(t *testing.T) {
 	if len(skipped) != 1 || skipped[0].Pos.File != "cmd/worker/main.go" || !strings.HasSuffix(skipped[0].Remedy, "links: [{image: r.io/jobs, program: ./cmd/worker}]") {
 		t.Errorf("got %v", skipped)
 	}
+	skipped = st.Check(t, st.Input(t, st.Files(programs+deploys("r.io/api", "r.io/billing", "r.io/mail-worker-pool")))).Skipped
+	if len(skipped) != 1 || !strings.Contains(skipped[0].Remedy, "{image: r.io/mail-worker-pool,") {
+		t.Errorf("with an image that shares a word with the program, got %v", skipped)
+	}
 	if skipped := st.Check(t, st.Input(t, st.Files(programs+deploys("r.io/api", "redis")))).Skipped; len(skipped) > 0 {
 		t.Errorf("with no unlinked container of the repository's own, got %v", skipped)
 	}

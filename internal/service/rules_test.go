@@ -174,3 +174,20 @@ func TestImagesAreJudgedAsTheyStart(t *testing.T) {
 		}
 	}
 }
+
+func TestHookThatStopsTheService(t *testing.T) {
+	const stays = `, command: [dash, -c, "setup && api serve"]`
+	for name, test := range map[string]struct{ container, want string }{
+		"it only waits":         {exec("sleep, '5'") + stays, "error shell-wrapper"},
+		"it signals the shell":  {exec("kill, '1'") + stays, "error shell-wrapper"},
+		"it signals by name":    {exec("pkill, api") + stays, ""},
+		"it calls a program":    {exec("api, drain") + stays, "warning shell-wrapper"},
+		"it calls an endpoint":  {hook("httpGet: {path: /quit, port: 80}") + stays, "warning shell-wrapper"},
+		"an init ends the pod":  {exec("pkill, api") + `, command: [tini, --, dash, -c, "api serve"]`, "error shell-wrapper"},
+		"it starts a shell too": {exec(`sh, -c, "sh -c 'pkill api'"`) + stays, ""},
+	} {
+		if got := verdicts(st.Check(t, st.Input(t, st.Files(deploy(test.container))))); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}

@@ -21,7 +21,9 @@ type faultKey struct {
 
 // A fault is the worst of the findings at one place, with the variants that have any.
 type fault struct {
-	worst    finding.Finding
+	worst finding.Finding
+	// owner is the container that worst is about. It settles a tie, whatever the order of the documents.
+	owner    string
 	subject  string
 	variants []manifests.Variant
 	// always is true if it needs no variant to arise.
@@ -58,9 +60,13 @@ func (v *verdicts) add(s *Service, f *finding.Finding) {
 		v.faults = map[faultKey]*fault{}
 	}
 	key := faultKey{f.Rule, f.Pos}
+	var owner string
+	if s.Container != nil {
+		owner = s.subject()
+	}
 	known := v.faults[key]
 	if known == nil {
-		known = &fault{worst: *f, subject: f.Subject}
+		known = &fault{worst: *f, owner: owner, subject: f.Subject}
 		v.faults[key] = known
 	}
 	// A fix is kept only if it is right for every user of the line.
@@ -68,8 +74,11 @@ func (v *verdicts) add(s *Service, f *finding.Finding) {
 	if fix != nil && (f.Fix == nil || !slices.Equal(fix.Edits, f.Fix.Edits)) {
 		fix = nil
 	}
-	if cmp.Or(cmp.Compare(f.Severity, known.worst.Severity), cmp.Compare(f.Excess, known.worst.Excess), cmp.Compare(known.worst.Message, f.Message)) > 0 {
-		known.worst = *f
+	if cmp.Or(
+		cmp.Compare(f.Severity, known.worst.Severity), cmp.Compare(f.Excess, known.worst.Excess),
+		cmp.Compare(known.worst.Message, f.Message), cmp.Compare(known.owner, owner),
+	) > 0 {
+		known.worst, known.owner = *f, owner
 	}
 	known.worst.Fix, known.subject = fix, min(known.subject, f.Subject)
 	known.variants = append(known.variants, s.Variant())

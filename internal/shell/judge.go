@@ -63,10 +63,11 @@ type Ending struct {
 	Edit *finding.Edit
 }
 
-// Commands returns what the likeliest path of the script runs, in order. The error is an *Error.
+// Commands returns what the likeliest path of the script runs, in order, and then
+// each kill of a process that it did not start. The error is an *Error.
 func (s *Script) Commands() ([]*Command, error) {
 	r := s.likeliest()
-	return slices.DeleteFunc(r.trace, func(c *Command) bool { return c.waits }), r.err
+	return append(slices.DeleteFunc(r.trace, func(c *Command) bool { return c.waits }), r.kills...), r.err
 }
 
 // likeliest returns the path of the likelier answers, but past the checks

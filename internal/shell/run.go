@@ -18,6 +18,7 @@ type run struct {
 	contrary bool // every doubt goes the other way, to find the way out of a loop
 
 	trace         []*Command
+	kills         []*Command // of processes that are not the script's own
 	flow          flow
 	status        int
 	statusAssumed bool

@@ -312,11 +312,13 @@ func TestEmbedded(t *testing.T) {
 }
 
 func TestLineAfterATemplateAction(t *testing.T) {
-	const template = "x: |\n  {{- if .a }}\n  setup {{ .b }}\n  {{- end }}\n  app --port={{ .c }}\nnext: |\n  app --port=80\n"
-	s := script("", shell.Dash)
-	s.Source = shell.NewDocument("f", []byte(template)).Embedded("setup b\napp --port=80\n", finding.Position{File: "f", Line: 1, Column: 4})
-	if e := mainEnding(t, s); e.Command.Pos.Line != 5 || e.Command.Pos.Column != 3 || e.Edit != nil {
-		t.Errorf("the service is at %#v, with the edit %v; want 5:3 and none", e.Command.Pos, e.Edit)
+	for _, last := range []string{"app --port={{ .c }}", "{{ .program }} --port=80", "{{ .program }} --{{ .flag }}=80", "{{ .command }}"} {
+		template := "x: |\n  {{- if .a }}\n  setup {{ .b }}\n{{- end }}\n  " + last + "\nnext: |\n  app --port=80\n"
+		s := script("", shell.Dash)
+		s.Source = shell.NewDocument("f", []byte(template)).Embedded("setup b\napp --port=80\n", finding.Position{File: "f", Line: 1, Column: 4})
+		if e := mainEnding(t, s); e.Command.Pos.Line != 5 || e.Command.Pos.Column != 3 || e.Edit != nil {
+			t.Errorf("%s: the service is at %v, with the edit %v; want 5:3 and none", last, e.Command.Pos, e.Edit)
+		}
 	}
 }
 
@@ -363,6 +365,12 @@ func FuzzScript(f *testing.F) {
 		}
 		s.Budget.Spend(shell.MaxSteps - 20_000)
 		s.Source.Fields()
+		// As a block of a template, whose actions hide where the code is.
+		template := "x: |\n  {{ .a }}\n  " + strings.ReplaceAll(text, "\n", "\n  ")
+		block := shell.NewDocument("t", []byte(template)).Embedded("a\n"+text, finding.Position{File: "t", Line: 1, Column: 4})
+		if pos := block.Position(len(text)); pos.Line < 1 || pos.Line > strings.Count(template, "\n")+1 {
+			t.Errorf("%v is outside the template", pos)
+		}
 		endings, _ := s.Endings()
 		for _, e := range endings {
 			if e.Edit != nil && e.Edit.File == "run.sh" && (e.Edit.Start < 0 || e.Edit.Start > e.Edit.End || e.Edit.End > len(file)) {

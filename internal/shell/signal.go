@@ -213,6 +213,9 @@ func (r *run) wait(in invocation, args []Word) {
 }
 
 func (r *run) kill(at place, args []Word) {
+	if len(r.jobs) == 0 {
+		r.kills = append(r.kills, &Command{Args: append([]Word{{Text: "kill"}}, args...), Dir: r.dir})
+	}
 	signal := course.SIGTERM
 	if len(args) > 2 && (args[0].Text == "-s" || args[0].Text == "-n") {
 		args = append([]Word{{Text: "-" + args[1].Text}}, args[2:]...)

@@ -61,8 +61,8 @@ type Source struct {
 	doc     *Document
 	whole   bool
 	offsets []int // in doc, for as much of Text as could be found there
-	// blockLines has the lines of the YAML block that holds the code, if offsets ends early.
-	blockLines map[string]int
+	// block is the YAML block that holds the code, if offsets ends early.
+	block *block
 
 	file *syntax.File
 	err  error
@@ -100,7 +100,7 @@ func (d *Document) Embedded(text string, pos finding.Position) *Source {
 		}
 	}
 	if isBlock && len(s.offsets) < len(text) {
-		s.blockLines = d.blockLines(pos.Line + 1)
+		s.block = d.block(pos.Line + 1)
 	}
 	return s
 }
@@ -174,46 +174,6 @@ func (s *Source) Position(offset int) finding.Position {
 		return s.doc.Position(at)
 	}
 	return s.start
-}
-
-// lineInBlock finds a byte that comes after a template's action in a YAML block, by the text of its line.
-// It gives the start of that line, which is enough to point at and not to edit.
-func (s *Source) lineInBlock(offset int) (at int, found bool) {
-	if offset >= len(s.Text) || s.blockLines == nil {
-		return 0, false
-	}
-	line, _, _ := strings.Cut(s.Text[strings.LastIndexByte(s.Text[:offset], '\n')+1:], "\n")
-	line = strings.TrimSpace(line)
-	// An action may supply the rest of the line, so the longest start that is written out counts.
-	for end := min(len(line), maxLineKey); end > 0 && !found; end-- {
-		at, found = s.blockLines[line[:end]]
-	}
-	return at, found
-}
-
-// maxLineKey is how many bytes of a line tell it from the others.
-const maxLineKey = 80
-
-// blockLines indexes the lines of the block that starts on a line, each by its text up to
-// the first action. Of equal lines the last wins, since the service comes last.
-func (d *Document) blockLines(first int) map[string]int {
-	starts, indent := map[string]int{}, -1
-	for n := first; n <= len(d.lines); n++ {
-		line := d.Data[d.Offset(n, 1):d.Offset(n+1, 1)]
-		own := len(line) - len(bytes.TrimLeft(line, " "))
-		text, _, _ := bytes.Cut(line, []byte("{{"))
-		if text = bytes.TrimSpace(text); len(text) == 0 {
-			continue
-		}
-		if indent < 0 {
-			indent = own
-		}
-		if own < indent {
-			break
-		}
-		starts[string(text[:min(len(text), maxLineKey)])] = d.Offset(n, own+1)
-	}
-	return starts
 }
 
 func (s *Source) locate(offset int) (int, bool) {
