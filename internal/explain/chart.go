@@ -54,6 +54,9 @@ func lengthOf(st step) string {
 	case course.Exact:
 		return budget.Format(st.Duration)
 	case course.AtMost:
+		if st.Duration == 0 {
+			return budget.Format(0)
+		}
 		return "≤" + budget.Format(st.Duration)
 	case course.Unknown:
 		return "?"
@@ -92,9 +95,9 @@ func (c chart) draw(width int, paint painter) []string {
 	space := strings.Repeat(" ", gap)
 	lines := []string{strings.Repeat(" ", left+gap) + c.axis(bars, width-left-gap, paint)}
 	for _, r := range c.rows {
-		label := fit(r.label, left)
+		label := fit(shortName(r.label, left), left)
 		if r.length != "" {
-			label = fit(r.label, nameWidth) + " " + columns.FillLeft(r.length, lengthWidth)
+			label = fit(shortName(r.label, nameWidth), nameWidth) + " " + columns.FillLeft(r.length, lengthWidth)
 		}
 		line := label + space + c.bar(r, bars).text(paint) + space + paint(faint, shortPlace(r.place, placeWidth))
 		lines = append(lines, strings.TrimRight(line, " "))
@@ -132,6 +135,15 @@ func (s strip) write(at int, text string, t tone) {
 			s[at] = cell{r, t}
 		}
 		at++
+	}
+}
+
+// label writes text beside the cell at, on the side that has room before limit.
+func (s strip) label(at, limit int, text string) {
+	if at+len(text)+2 <= limit {
+		s.write(at+2, text, faint)
+	} else if at > len(text) && at <= limit {
+		s.write(at-len(text)-1, text, faint)
 	}
 }
 
@@ -173,6 +185,9 @@ func (c chart) bar(r row, bars scale) strip {
 		}
 	case r.Duration == 0:
 		s.write(from, "•", wait)
+		if r.Length == course.AtMost {
+			s.label(from, kill, "no time left")
+		}
 	default:
 		if r.Start+r.Duration > c.kill && c.kill >= 0 {
 			to = max(to+1, kill+2)
@@ -220,6 +235,19 @@ func roundTime(least time.Duration) time.Duration {
 			}
 		}
 	}
+}
+
+// shortName cuts a method's receiver before its name, which says more.
+func shortName(name string, width int) string {
+	const leastReceiver = 4
+	dot := strings.LastIndexByte(name, '.')
+	if dot < 0 || strings.Contains(name, " ") {
+		return name
+	}
+	if room := width - widthOf(name[dot:]); room >= leastReceiver {
+		return columns.Truncate(name[:dot], room, "…") + name[dot:]
+	}
+	return name
 }
 
 // shortPlace drops leading folders, and then leading characters, until a place fits.

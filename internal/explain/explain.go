@@ -38,6 +38,8 @@ func (o Options) place(pos finding.Position) string {
 // A story is all that is told of one service, in no format yet. Its text is not escaped.
 type story struct {
 	title string
+	// variants names the overlays or values files that it holds for, in brackets.
+	variants string
 	// chain has the container, the Dockerfile and the program, as far as they are known.
 	chain    []string
 	evidence []remark
@@ -46,13 +48,16 @@ type story struct {
 	remarks []remark
 	verdict string
 	tone    tone
+	// onlyGrace is the grace period of a container of which nothing else is known.
+	onlyGrace string
 }
 
 // A remark is a sentence, perhaps about a place.
 type remark struct{ place, text string }
 
 // stories tells each service once for all the variants in which it is the same.
-func stories(services []*service.Service, o Options) []story {
+// The brief ones are of containers with only a grace period, and take a line each.
+func stories(services []*service.Service, o Options) (full, brief []story) {
 	var (
 		all      []story
 		variants [][]manifests.Variant
@@ -68,10 +73,34 @@ func stories(services []*service.Service, o Options) []story {
 		}
 		variants[i] = append(variants[i], s.Variant())
 	}
-	for i := range all {
-		all[i].title += manifests.HoldsFor(variants[i]...)
+	for i, st := range all {
+		if st.variants = strings.TrimSpace(manifests.HoldsFor(variants[i]...)); st.onlyGrace != "" {
+			brief = append(brief, st)
+		} else {
+			full = append(full, st)
+		}
 	}
-	return all
+	return full, brief
+}
+
+const briefHeading = "These have no Go source linked, and no wait set"
+
+func (st story) heading() string { return strings.TrimSpace(st.title + " " + st.variants) }
+
+// briefLines has a line for each brief story, which names its variants only where they differ.
+func briefLines(brief []story) []remark {
+	atPlace := map[string]int{}
+	for _, st := range brief {
+		atPlace[st.chain[0]]++
+	}
+	lines := make([]remark, len(brief))
+	for i, st := range brief {
+		lines[i] = remark{st.chain[0], st.title + ": SIGKILL after " + st.onlyGrace}
+		if atPlace[st.chain[0]] > 1 {
+			lines[i].text = strings.TrimSpace(lines[i].text + " " + st.variants)
+		}
+	}
+	return lines
 }
 
 func tell(s *service.Service, o Options) story {
@@ -86,6 +115,9 @@ func tell(s *service.Service, o Options) story {
 		st.chart = chartOf(s, o)
 	}
 	st.verdict, st.tone = verdict(s)
+	if grace, known := s.Grace(); known && grace.Period > 0 && len(st.chain) == 1 && len(st.evidence)+len(st.remarks)+len(st.chart.rows) == 0 {
+		st.onlyGrace = budget.Format(grace.Period)
+	}
 	return st
 }
 

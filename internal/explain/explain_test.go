@@ -98,6 +98,16 @@ func TestAnyShutdownFitsThePage(t *testing.T) {
 	}
 }
 
+func TestLongNamesAndSpentDeadlines(t *testing.T) {
+	text := render(t, explain.Text, services(t, st.File("main.go", "drain 5s\ndrain 0s\nwait s.telemetry.loggerProvider.Shutdown")+
+		st.File("d.yaml", st.Deployment("api", "image: x")+st.Deployment("cache", "image: redis"))), explain.Options{})
+	for _, want := range []string{"….Shutdown ", "• no time left", "  d.yaml:4  cache: SIGKILL after 30s\n"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in\n%s", want, text)
+		}
+	}
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	all := services(t, st.File("main.go", "drain 5s\nclose ```\nclose ::error::x\nclose \x1b[2J")+
 		st.File("d.yaml", st.Deployment(`"<img src=x>\n::warning::\e[31m"`, "image: x")))

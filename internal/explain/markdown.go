@@ -11,8 +11,9 @@ import (
 // Markdown draws the services for a pull request.
 func Markdown(w io.Writer, services []*service.Service, o Options) error {
 	var blocks []string
-	for _, st := range stories(services, o) {
-		blocks = append(blocks, "### "+escape.Markdown(st.title), escape.Markdown(strings.Join(st.chain, " → ")))
+	full, brief := stories(services, o)
+	for _, st := range full {
+		blocks = append(blocks, "### "+escape.Markdown(st.heading()), escape.Markdown(strings.Join(st.chain, " → ")))
 		blocks = appendList(blocks, st.evidence)
 		if len(st.chart.rows) > 0 {
 			blocks = append(blocks, fenced(strings.Join(st.chart.draw(pageWidth, noColor), "\n")))
@@ -23,6 +24,9 @@ func Markdown(w io.Writer, services []*service.Service, o Options) error {
 		} else {
 			blocks = append(blocks, st.verdict)
 		}
+	}
+	if len(brief) > 0 {
+		blocks = appendList(append(blocks, "### "+briefHeading), briefLines(brief))
 	}
 	if len(blocks) == 0 {
 		blocks = []string{nothingToExplain}

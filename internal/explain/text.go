@@ -50,8 +50,15 @@ func Text(w io.Writer, services []*service.Service, o Options) error {
 		paint = inColor
 	}
 	var pages []string
-	for _, st := range stories(services, o) {
-		pages = append(pages, strings.Join(st.lines(paint), "\n"))
+	full, brief := stories(services, o)
+	for _, st := range full {
+		pages = append(pages, st.page(paint).String())
+	}
+	if len(brief) > 0 {
+		p := &page{paint: paint}
+		p.add(strong, "", briefHeading)
+		p.addRemarks(plain, briefLines(brief))
+		pages = append(pages, p.String())
 	}
 	if len(pages) == 0 {
 		pages = []string{nothingToExplain}
@@ -60,50 +67,91 @@ func Text(w io.Writer, services []*service.Service, o Options) error {
 	return err
 }
 
-func (st story) lines(paint painter) []string {
-	var lines []string
-	add := func(t tone, lead, text string) {
-		for _, line := range wrap(text, pageWidth-widthOf(lead)) {
-			lines = append(lines, lead+paint(t, line))
-			lead = strings.Repeat(" ", widthOf(lead))
+// A page collects lines that fit pageWidth.
+type page struct {
+	paint painter
+	lines []string
+}
+
+func (p *page) String() string { return strings.Join(p.lines, "\n") }
+
+// add wraps text, with its first line after lead and the others under it.
+func (p *page) add(t tone, lead, text string) {
+	for _, line := range wrap(text, pageWidth-widthOf(lead)) {
+		p.lines = append(p.lines, lead+p.paint(t, line))
+		lead = strings.Repeat(" ", widthOf(lead))
+	}
+}
+
+// addRemarks sets the sentences in a column beside their places. A place that is too long for that gets a line of its own.
+func (p *page) addRemarks(t tone, remarks []remark) {
+	var column int
+	for _, r := range remarks {
+		if width := widthOf(escape.Text(r.place)); width <= maxPlaceColumn {
+			column = max(column, width)
 		}
 	}
-	// The sentences stand in a column beside their places, unless a place is too long for that.
-	addRemarks := func(t tone, remarks []remark) {
-		var column int
-		for _, r := range remarks {
-			column = max(column, widthOf(escape.Text(r.place)))
-		}
-		for _, r := range remarks {
-			switch {
-			case r.place == "":
-				add(t, indent, r.text)
-			case column <= maxPlaceColumn:
-				add(t, indent+fit(escape.Text(r.place), column+gap), r.text)
-			default:
-				add(plain, indent, r.place)
-				add(t, indent+indent, r.text)
-			}
+	for _, r := range remarks {
+		switch place := escape.Text(r.place); {
+		case place == "":
+			p.add(t, indent, r.text)
+		case widthOf(place) <= column:
+			p.add(t, indent+fit(place, column+gap), r.text)
+		default:
+			p.add(plain, indent, r.place)
+			p.add(t, indent+fit("", column+gap), r.text)
 		}
 	}
-	chain := strings.Join(st.chain, " → ")
-	if title, rest := escape.Text(st.title), escape.Text(chain); widthOf(title+"   "+rest) <= pageWidth {
-		lines = append(lines, paint(strong, title)+"   "+rest)
-	} else {
-		add(strong, "", st.title)
-		add(plain, indent, chain)
+}
+
+// addChain breaks the line only before an arrow, unless one part is too long by itself.
+func (p *page) addChain(chain []string) {
+	var line string
+	for i, part := range chain {
+		switch {
+		case i == 0:
+			line = part
+		case widthOf(indent+escape.Text(line+" → "+part)) <= pageWidth:
+			line += " → " + part
+		default:
+			p.add(plain, indent, line)
+			line = "→ " + part
+		}
 	}
-	addRemarks(faint, st.evidence)
+	p.add(plain, indent, line)
+}
+
+func (p *page) addHead(st story) {
+	heading, chain := escape.Text(st.heading()), escape.Text(strings.Join(st.chain, " → "))
+	switch {
+	case widthOf(heading+"   "+chain) <= pageWidth:
+		p.lines = append(p.lines, p.paint(strong, heading)+"   "+chain)
+		return
+	case widthOf(heading) <= pageWidth || st.variants == "":
+		p.add(strong, "", st.heading())
+	default:
+		p.add(strong, "", st.title)
+		p.add(plain, indent, st.variants)
+	}
+	p.addChain(st.chain)
+}
+
+func (st story) page(paint painter) *page {
+	p := &page{paint: paint}
+	p.addHead(st)
+	p.addRemarks(faint, st.evidence)
 	if len(st.chart.rows) > 0 {
-		lines = append(lines, "")
+		p.lines = append(p.lines, "")
 		for _, line := range st.chart.draw(pageWidth-len(indent), paint) {
-			lines = append(lines, indent+line)
+			p.lines = append(p.lines, indent+line)
 		}
-		lines = append(lines, "")
 	}
-	addRemarks(plain, st.remarks)
-	add(st.tone, indent, st.verdict)
-	return lines
+	if len(st.chart.rows)+len(st.evidence) > 0 {
+		p.lines = append(p.lines, "")
+	}
+	p.addRemarks(plain, st.remarks)
+	p.add(st.tone, indent, st.verdict)
+	return p
 }
 
 // columns measures text the same way in every locale.
