@@ -94,13 +94,8 @@ func loadFolder(ctx context.Context, dir string, visit func(*Package)) (all []Pr
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	var files []string
-	if err := fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files = append(files, name)
-		}
-		return err
-	}); err != nil {
+	files, err := listFiles(root.FS())
+	if err != nil {
 		return nil, err
 	}
 	l := New(Config{Root: dir, FS: root.FS()})
@@ -135,4 +130,14 @@ func contents(t *testing.T, dir string) map[string]string {
 		return err
 	}))
 	return files
+}
+
+func listFiles(fsys fs.FS) (files []string, err error) {
+	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, name)
+		}
+		return err
+	})
+	return files, err
 }

@@ -139,7 +139,7 @@ func TestLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := unpack(t, "-- go.mod --\nmodule app\n-- good.go --\npackage app\n-- bad.go --\npackage app\n"+test.body)
-			expect(t, dir, "app broken\n"+test.want+"\n")
+			expect(t, dir, "app\n"+test.want+"\n")
 		})
 	}
 }
