@@ -97,7 +97,7 @@ func rehearsePackage(pass *analysis.Pass, settings Settings) (findings []finding
 func matters(pkg *Package, settings Settings) bool {
 	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, known.NewTable(settings.Libraries))
 	return slices.ContainsFunc(alone.AllUses(), func(use reach.Use) bool {
-		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && isHandler(use.Inner)
+		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler)
 	})
 }
 

@@ -213,10 +213,12 @@ func (t *trial) unrun(match func(known.Call) bool) (reach.Use, bool) {
 	return uses[i], true
 }
 
-// noteUnreached lists a program as skipped if it has a server and no rehearsal got to one: its silence would mean nothing.
+// noteUnreached lists a program as skipped if it has a server and no rehearsal got to a main one: its silence would mean nothing.
 func (in *inquiry) noteUnreached() {
-	serves := func(use reach.Use) bool { return use.Entry.Role == known.Serve || use.Entry.Role == known.OwnerRun }
-	reached := func(t *trial) bool { return len(t.Servers)+len(t.Consumers)+len(t.Losses) > 0 }
+	serves := func(use reach.Use) bool {
+		return (use.Entry.Role == known.Serve || use.Entry.Role == known.OwnerRun) && !in.ran(use)
+	}
+	reached := func(t *trial) bool { return len(t.MainServers())+len(t.Consumers)+len(t.Losses) > 0 }
 	if i := slices.IndexFunc(in.reachable, serves); i >= 0 && !slices.ContainsFunc(in.trials, reached) {
 		ref := in.reachable[i].Ref
 		in.skip(ref.Pos, "the analysis found no way from "+in.code.Main().Pos.String()+" to "+ref.Text+", so that program's shutdown is not checked")

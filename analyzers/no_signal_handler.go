@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/rehearse"
 )
 
@@ -17,9 +18,13 @@ var noSignalHandler = rule{
 		const help = "subscribe to SIGTERM with signal.NotifyContext before this call, and "
 		for _, s := range t.MainServers() {
 			if !s.StoppedEarly {
-				return []finding.Finding{at(s.Serve, finding.SeverityWarning,
+				f := at(s.Serve, finding.SeverityWarning,
 					s.Serve.Text+" runs with no handler for SIGTERM, so a container stop kills the process at once and the requests in flight are lost",
-					help+drainAdvice(s)+" when it comes")}
+					help+drainAdvice(s)+" when it comes")
+				if late, ok := t.unrun(func(entry known.Call) bool { return entry.Role == known.Notify }); ok && late.In.Name == s.Serve.In {
+					relate(&f, late.Ref.Pos, late.Ref.Text+" does not run while it serves")
+				}
+				return []finding.Finding{f}
 			}
 		}
 		if len(t.Consumers) == 0 {

@@ -26,7 +26,7 @@ func (in *inquiry) readNotes(uses []reach.Use) {
 			f = at(site, finding.SeverityNote, use.Ref.Text+" is given a context with no deadline, so one stuck request holds it for ever",
 				"give it context.WithTimeout")
 			f.Rule = finding.ShutdownNoDeadline
-		case use.Entry.Role == known.Exit && isHandler(use.Inner):
+		case use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler):
 			f = at(site, finding.SeverityNote, use.Ref.Text+" in a request handler ends the process with no drain, so the other requests in flight are lost",
 				"answer with an error, or start the ordinary shutdown")
 			f.Rule = finding.ExitWithoutShutdown

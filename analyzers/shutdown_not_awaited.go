@@ -2,14 +2,23 @@ package analyzers
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/rehearse"
 )
 
 var shutdownNotAwaited = rule{
 	name: finding.ShutdownNotAwaited, needs: variant, hides: []finding.Rule{finding.ExitWithoutShutdown},
 	check: func(t *trial) []finding.Finding {
 		var findings []finding.Finding
+		if t.pausesBesideDrain() {
+			// The brief request was over in that time, but a real one need not be.
+			if slow := t.again(func(s *rehearse.Scenario) { s.Request = rehearse.Slow }); slow.onlyPauses() {
+				t = slow
+			}
+		}
 		for _, s := range t.serversWith(unawaited) {
 			d := s.Drains[0]
 			f := at(d.Site, finding.SeverityError,
@@ -23,4 +32,18 @@ var shutdownNotAwaited = rule{
 		}
 		return findings
 	},
+}
+
+// A shorter wait is for something else, such as logs, and is not meant to outlast a drain.
+const longestPause = time.Second
+
+// onlyPauses reports whether all that main is known to wait for after the signal is a short timer.
+func (t *trial) onlyPauses() bool {
+	return t.Outcome == rehearse.Exited && t.Exit.InMain && t.Exit.Slept && t.Exit.After < longestPause && !t.Exit.AtLeast && !t.Exit.Guessed
+}
+
+func (t *trial) pausesBesideDrain() bool {
+	return t.onlyPauses() && slices.ContainsFunc(t.MainServers(), func(s *rehearse.Server) bool {
+		return len(s.Drains) > 0 && s.Drains[0].Finished && !s.Drains[0].InMain && !s.Drains[0].Awaited
+	})
 }

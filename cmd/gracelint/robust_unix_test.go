@@ -124,7 +124,7 @@ func TestBadInput(t *testing.T) {
 		},
 		"doubling ENV": {files: files{"Dockerfile": "FROM alpine\nENV V0=x\n" + repeat(60, "ENV V%[1]d=$V%[2]d$V%[2]d") + "CMD [\"a\"]\n"}, says: "limit"},
 		"huge numbers": {files: files{"a.yaml": strings.ReplaceAll(faultyManifest, "20", "99999999999999999999")}},
-		"recursion":    {files: program("\tf(0)", "func f(n int) { f(n + 1) }\n"), says: "limit"},
+		"recursion":    {files: program("\tf(0)", "func f(n int) { f(n + 1); signal.Notify(make(chan os.Signal, 1)) }\n"), says: "limit"},
 		"wide calls":   {files: program("\tf60()", "func f0() {}\n"+repeat(60, "func f%[1]d() { f%[2]d(); f%[2]d() }"))},
 		"goroutines":   {files: program("\tfor range 100000 {\n\t\tgo func() { <-make(chan int) }()\n\t}", "")},
 		"newer Go":     {files: files{"go.mod": "module example.com/new\n\ngo 1.99\n", "a.go": "package a\n\nvar _ = novelty()\n"}, says: "1.99"},

@@ -144,7 +144,7 @@ type (
 		Fun    Expr
 		Args   []Expr
 		Spread bool
-		// ArgTypes are set only where the callee is a container of dependencies, which goes by type.
+		// ArgTypes are set only where the callee goes by type, as errors.As and a container of dependencies do.
 		ArgTypes []*Type
 	}
 	// Builtin is a call of a predeclared function. Type is its result's.

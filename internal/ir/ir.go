@@ -71,6 +71,10 @@ const (
 // A Type describes a Go type. It stops at named types, so it is never cyclic.
 type Type struct {
 	Kind Kind
+	// Parameter is true for a type parameter.
+	Parameter bool
+	// HasError is true for a named struct with an Error method.
+	HasError bool
 	// Name is empty unless the type is named. It has no type arguments.
 	Name string
 	// Elem is the element of an unnamed pointer, slice, array, map or channel.

@@ -156,6 +156,11 @@ var controlFlow = []Library{
 	{Name: "errgroup", Packages: list("golang.org/x/sync/errgroup"), Waits: list("Group.Wait"), Model: "Go, Wait and WithContext"},
 	{Name: "conc", Packages: list("github.com/sourcegraph/conc"), Waits: list("WaitGroup.Wait"), Model: "WaitGroup and the pools"},
 	{Name: "cobra", Packages: list("github.com/spf13/cobra"), ExitsOnError: list("CheckErr"), Model: "each command that can serve, with its hooks, flags and context"},
+	{
+		Name: "Kubernetes component-base", Packages: list("k8s.io/component-base/cli", "k8s.io/component-base/cli/flag"),
+		Harmless: list("SetUsageAndHelpFunc"), Model: "Run, which runs a cobra command",
+	},
+	{Name: "go-flags", Packages: list("github.com/jessevdk/go-flags"), Model: "each command that can serve, with its tags"},
 	{Name: "urfave/cli", Packages: list("github.com/urfave/cli/v2", "github.com/urfave/cli/v3"), Model: "each command that can serve, with its hooks, flags and context"},
 	{
 		Name: "kong", Packages: list("github.com/alecthomas/kong"), Exits: list("*.Fatalf"), ExitsOnError: list("*.FatalIfErrorf"),

@@ -61,6 +61,10 @@ func (l *lowerer) call(e *ast.CallExpr, wanted int) ir.Expr {
 	}
 	call := &ir.Call{Ref: l.ref(e.Fun), Fun: l.expr(e.Fun), Spread: e.Ellipsis.IsValid()}
 	sig, _ := l.typeOf(e.Fun).Underlying().(*types.Signature)
+	if fn, ok := l.named(e.Fun).(*types.Func); ok && fn.Origin().Signature().TypeParams() != nil {
+		// A value of a type parameter is boxed as in an interface, so that its methods can be found.
+		sig = fn.Origin().Signature()
+	}
 	for i, arg := range e.Args {
 		call.Args = append(call.Args, l.assigned(arg, paramType(sig, i, call.Spread)))
 	}

@@ -176,7 +176,12 @@ func (l *lowerer) selector(e *ast.SelectorExpr) ir.Expr {
 	case types.MethodVal:
 		return &ir.MethodRef{Ref: l.ref(e), Selection: l.selection(sel), X: l.expr(e.X), On: l.valueType(e.X)}
 	case types.MethodExpr:
-		return &ir.FuncRef{Ref: l.ref(e), Name: l.selection(sel).Func, Method: e.Sel.Name}
+		method := l.selection(sel)
+		if len(method.Path) > 0 {
+			// A promoted method is found from its receiver, as an interface's is.
+			method.Func = "interface." + method.Name
+		}
+		return &ir.FuncRef{Ref: l.ref(e), Name: method.Func, Method: e.Sel.Name}
 	}
 	x := l.expr(e.X)
 	path, _ := l.embedded(sel)

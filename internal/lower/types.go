@@ -67,7 +67,7 @@ func (l *lowerer) typ(t types.Type) *ir.Type {
 
 func (l *lowerer) newType(t types.Type) *ir.Type {
 	if _, ok := t.(*types.TypeParam); ok {
-		return invalid
+		return &ir.Type{Parameter: true}
 	}
 	lowered := &ir.Type{Kind: kind(t.Underlying())}
 	switch under := t.Underlying().(type) {
@@ -81,6 +81,11 @@ func (l *lowerer) newType(t types.Type) *ir.Type {
 	switch t := t.(type) {
 	case *types.Named:
 		lowered.Name = qualified(t.Obj())
+		if lowered.Kind == ir.Struct {
+			member, _, _ := types.LookupFieldOrMethod(t, true, nil, "Error")
+			method, ok := member.(*types.Func)
+			lowered.HasError = ok && method.Signature().Params().Len() == 0
+		}
 	case *types.Struct:
 		lowered.Fields = l.fields(t)
 	case interface{ Elem() types.Type }:

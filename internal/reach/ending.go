@@ -45,14 +45,14 @@ func (p *Program) Ending(list []ir.Stmt) Ending {
 
 func (p *Program) ending(list []ir.Stmt, depth int) Ending {
 	mayLeave := false
-	for _, s := range list {
+	for i, s := range list {
 		switch ending := p.stmtEnding(s, depth); {
 		case ending == Fails && mayLeave:
 			return Returns
 		case ending != FallsThrough:
 			return ending
 		}
-		mayLeave = mayLeave || p.maySucceed(s)
+		mayLeave = mayLeave || i+1 < len(list) && p.maySucceed(s)
 	}
 	return FallsThrough
 }

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/ir"
@@ -13,23 +14,24 @@ type Use struct {
 	Ref   *ir.Ref
 	// Call is nil where the function is only taken as a value.
 	Call *ir.Call
-	// In is the declared function around it, and Inner the innermost one.
-	In, Inner *ir.Func
-	Deferred  bool
+	// In is the declared function around it. Around starts with In, and goes on with the literals that it lies in.
+	In       *ir.Func
+	Around   []*ir.Func
+	Deferred bool
 }
 
 // UsesIn lists the uses in fn and its function literals, harmless calls apart.
 func (p *Program) UsesIn(fn *ir.Func) []Use {
 	var uses []Use
 	calls, deferred := map[ir.Expr]*ir.Call{}, map[ir.Expr]bool{}
-	var scan func(inner *ir.Func)
-	scan = func(inner *ir.Func) {
+	var scan func(around []*ir.Func)
+	scan = func(around []*ir.Func) {
 		add := func(e ir.Expr, ref *ir.Ref) {
 			if entry := p.Entry(e); entry.Role != known.NoRole && entry.Role != known.Harmless {
-				uses = append(uses, Use{Entry: entry, Ref: ref, Call: calls[e], In: fn, Inner: inner, Deferred: deferred[calls[e]]})
+				uses = append(uses, Use{Entry: entry, Ref: ref, Call: calls[e], In: fn, Around: around, Deferred: deferred[calls[e]]})
 			}
 		}
-		ir.Inspect(inner.Body, func(n ir.Node) bool {
+		ir.Inspect(around[len(around)-1].Body, func(n ir.Node) bool {
 			switch n := n.(type) {
 			case *ir.Defer:
 				deferred[n.Call] = true
@@ -40,13 +42,13 @@ func (p *Program) UsesIn(fn *ir.Func) []Use {
 			case *ir.MethodRef:
 				add(n, &n.Ref)
 			case *ir.Closure:
-				scan(n.Func)
+				scan(append(slices.Clip(around), n.Func))
 				return false
 			}
 			return true
 		})
 	}
-	scan(fn)
+	scan([]*ir.Func{fn})
 	return uses
 }
 
@@ -80,13 +82,23 @@ func (p *Program) FlushesAsItWrites() bool {
 		if use.Entry.Role != known.Close || use.Entry.Pattern != "Writer.Flush" || use.Deferred {
 			continue
 		}
-		ir.Inspect(use.Inner.Body, func(n ir.Node) bool {
+		// A literal of one statement only hands the flush to a helper.
+		around := use.Around
+		for len(around) > 1 && len(around[len(around)-1].Body.List) == 1 {
+			around = around[:len(around)-1]
+		}
+		ir.Inspect(around[len(around)-1].Body, func(n ir.Node) bool {
 			if call, ok := n.(*ir.Call); ok {
 				name := BareName(call.Text)
 				writes = writes || strings.HasPrefix(name, "Write") || strings.HasPrefix(name, "Fprint") || name == "Encode" || name == "Copy"
 			}
-			_, isLiteral := n.(*ir.Closure)
-			return !writes && !isLiteral
+			switch n := n.(type) {
+			case *ir.Defer, *ir.Go:
+				return false
+			case *ir.Closure:
+				return len(n.Func.Body.List) == 1
+			}
+			return !writes
 		})
 	}
 	return writes

@@ -32,10 +32,10 @@ func (g *goroutine) builtin(e *ir.Builtin, args []value) value {
 		g.copyElements(args)
 	case "delete":
 		if t, ok := plain(args[0]).(*table); ok && len(args) == 2 {
-			if i, _ := g.find(t, args[1]); i >= 0 {
-				t.keys, t.cells = slices.Delete(t.keys, i, i+1), slices.Delete(t.cells, i, i+1)
-			}
+			g.delete(t, args[1])
 		}
+	case "clear":
+		clearElements(args[0])
 	case "min", "max":
 		pick := slices.MinFunc[[]scalar]
 		if e.Name == "max" {
@@ -115,7 +115,7 @@ func (g *goroutine) append(to value, more []value, spread bool) value {
 	if len(values) > maxListLength {
 		values, open = values[:maxListLength], true
 	}
-	g.spend(len(values) / 16)
+	g.spend(len(values))
 	result := listOf(values...)
 	result.open = open
 	return result
@@ -132,6 +132,23 @@ func (g *goroutine) copyElements(args []value) {
 			c.v = g.copyOf(from[i])
 		} else if open {
 			c.v = newUnknown(noType)
+		}
+	}
+}
+
+func (g *goroutine) delete(t *table, key value) {
+	if i, _ := g.find(t, key); i >= 0 {
+		t.keys, t.cells = slices.Delete(t.keys, i, i+1), slices.Delete(t.cells, i, i+1)
+	}
+}
+
+func clearElements(v value) {
+	switch x := plain(v).(type) {
+	case *table:
+		*x = table{}
+	case *list:
+		for _, c := range x.cells {
+			c.v = &unknown{typ: noType, isZero: true}
 		}
 	}
 }

@@ -94,6 +94,9 @@ func (g *goroutine) enter(c *closure, args []value, site *ir.Call) value {
 	g.calls[fn]++
 	if g.tooDeep(fn) || g.calls[fn] > maxCalls && g.program.Effects(fn) == 0 {
 		g.hedged = g.hedged || g.program.Effects(fn) != 0
+		if g.program.Effects(fn).Has(reach.Starts | reach.Drains) {
+			g.lose(fn.Pos, "calls of this function are not followed past the limit of 12 within one another, or 200 deep in all")
+		}
 		return g.newCall(nil, &ir.Call{Ref: ir.Ref{Sig: fn.Sig}}).results()
 	}
 	f := newFrame(c, args, site != nil && site.Spread)
@@ -228,7 +231,11 @@ func (g *goroutine) recover() value {
 	if g.unwinding == nil || g.unwinding.site == nil {
 		return nil
 	}
+	args := g.unwinding.args
 	g.unwinding = nil
+	if len(args) == 1 && plain(args[0]) != nil && !isUnknown(args[0]) {
+		return args[0]
+	}
 	return &errorValue{}
 }
 

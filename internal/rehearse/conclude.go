@@ -81,7 +81,7 @@ func (m *machine) isDoubtful(w *wait) bool {
 		polling := slices.ContainsFunc(g.waiting.ops, func(op operation) bool {
 			return op.channel != nil && slices.ContainsFunc(op.channel.timers, func(t *timer) bool { return !t.early && !t.stopped })
 		})
-		return polling && len(loops) > 0 && (loops[0].tested || reach.CanLeave(loops[0].body))
+		return polling && (len(loops) == 0 || loops[0].counted || loops[0].tested || reach.CanLeave(loops[0].body))
 	})
 }
 

@@ -141,7 +141,24 @@ func (g *goroutine) load(c *cell) value {
 	return g.copyOf(c.v)
 }
 
-func (g *goroutine) store(c *cell, v value) { c.v, c.changed = v, g.signalled }
+func (g *goroutine) store(c *cell, v value) {
+	if old, ok := c.v.(*structure); ok {
+		if s, ok := v.(*structure); ok && s != old && s.typ == old.typ {
+			g.keepFields(old, s)
+		}
+	}
+	c.v, c.changed = v, g.signalled
+}
+
+// keepFields has s use the variables of the struct that it overwrites, since pointers to them may be about.
+func (g *goroutine) keepFields(old, s *structure) {
+	for i, f := range s.fields {
+		if c := old.lookup(f.name); c != nil && old.rest == nil && s.rest == nil {
+			g.store(c, f.cell.v)
+			s.fields[i].cell = c
+		}
+	}
+}
 
 func (m *machine) global(name string, t *ir.Type) *cell {
 	c := m.globals[name]
@@ -199,7 +216,7 @@ func (g *goroutine) index(e *ir.Index, add bool) (*cell, value) {
 }
 
 func (g *goroutine) find(t *table, key value) (index int, unsure bool) {
-	g.spend(len(t.keys) / 16)
+	g.spend(len(t.keys) / 4)
 	for i, k := range t.keys {
 		same, known := truthOf(equal(k, key))
 		if same {

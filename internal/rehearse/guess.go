@@ -63,7 +63,9 @@ func (g *goroutine) guess(arms []arm, open []int, pos finding.Position) int {
 	if exit, ok := g.wayOut(arms, open); ok {
 		return exit
 	}
-	open = presumed(arms, open)
+	if likely := presumed(arms, open); !g.expectsFailure(arms, open, likely) {
+		open = likely
+	}
 	if len(open) == 1 {
 		return open[0]
 	}
@@ -94,6 +96,7 @@ func (g *goroutine) guess(arms []arm, open []int, pos finding.Position) int {
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
 	g.noteDoubt(chosen, all)
+	g.loosenSettings(arms, chosen, all)
 	return chosen.index
 }
 
@@ -121,6 +124,15 @@ func presumed(arms []arm, open []int) []int {
 		}
 	}
 	return left
+}
+
+// expectsFailure reports whether start-up only goes on if a call fails, as when it checks that a file or a socket is not there.
+func (g *goroutine) expectsFailure(arms []arm, open, likely []int) bool {
+	if g.signalled || len(likely) != 1 || len(open) == 1 || arms[likely[0]].cond == nil || g.program.Ending(arms[likely[0]].body.List) != reach.Fails {
+		return false
+	}
+	return g.prospect(likely[0], arms[likely[0]].body).fails &&
+		slices.ContainsFunc(open, func(i int) bool { return !g.prospect(i, arms[i].body).fails })
 }
 
 // usualArm returns the arm that the defaults lead to. It is sure if they decide every condition on the way.

@@ -204,6 +204,13 @@ func (g *goroutine) rangeCollection(s *ir.Range, subject value, yield func(...va
 	switch x := subject.(type) {
 	case nil:
 		return
+	case scalar:
+		for i, r := range x.s {
+			if !yield(integer(i), integer(int(r))) {
+				break
+			}
+		}
+		return
 	case *list:
 		cells = x.cells
 		if len(cells) == 0 && !x.open {

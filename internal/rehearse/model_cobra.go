@@ -3,6 +3,8 @@ package rehearse
 import (
 	"slices"
 	"strings"
+
+	"github.com/gracelint/gracelint/internal/ir"
 )
 
 const cobra = "github.com/spf13/cobra"
@@ -49,6 +51,19 @@ func init() {
 			hooks := c.singleton(cobra)
 			hooks.set("initializers", c.append(hooks.get("initializers"), c.args, false))
 			return nil
+		},
+	})
+	register("k8s.io/component-base/cli", models{
+		"RunNoErrOutput": func(c *call) value {
+			c.recv = c.arg(0)
+			return cobraExecute(c)
+		},
+		"Run": func(c *call) value {
+			c.recv, c.sig = c.arg(0), &ir.Signature{Results: []*ir.Type{errorType}}
+			if isError(cobraExecute(c)) {
+				return integer(1)
+			}
+			return integer(0)
 		},
 	})
 	byName["github.com/charmbracelet/fang.Execute"] = func(c *call) value {

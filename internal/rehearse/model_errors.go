@@ -1,6 +1,8 @@
 package rehearse
 
 import (
+	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -43,7 +45,8 @@ func init() {
 	}
 	register("errors", standard)
 	register("github.com/pkg/errors", standard)
-	register("errors", models{"Join": joinErrors})
+	register("errors", models{"Join": joinErrors, "AsType": errorsAsType})
+	byName["error.Error"] = errorText
 	register("go.uber.org/multierr", models{"Combine": joinErrors, "Append": joinErrors})
 	register("github.com/pkg/errors", models{"Cause": func(c *call) value {
 		err := c.arg(0)
@@ -60,12 +63,14 @@ func init() {
 
 // isError reports whether v is an error that is known not to be nil.
 func isError(v value) bool {
-	switch plain(v).(type) {
+	switch x := plain(v).(type) {
 	case *errorValue:
 		return true
-	case *cell, *structure:
-		t := typeOf(v)
-		return t != nil && strings.Contains(strings.ToLower(t.Named()), "err")
+	case *structure:
+		return x.typ.HasError
+	case *cell:
+		s, ok := x.v.(*structure)
+		return ok && s.typ.HasError
 	}
 	return false
 }
@@ -118,9 +123,27 @@ func errorIs(err, target value, budget int) value {
 	return is
 }
 
+// findError returns the first error in err's chain that has the type of that name, or nil.
+func findError(err value, name string) value {
+	queue := []value{err}
+	for i := 0; i < len(queue) && i < maxCallDepth; i++ {
+		if t := typeOf(queue[i]); t != nil && t.Named() == name && !isUnknown(queue[i]) {
+			return queue[i]
+		}
+		queue = append(queue, causes(queue[i])...)
+	}
+	return nil
+}
+
 func errorsAs(c *call) value {
 	err, ok := plain(c.arg(0)).(*errorValue)
 	target := deref(c.arg(1), noType)
+	if len(c.argTypes) == 2 && c.argTypes[1].Elem != nil {
+		if found := findError(c.arg(0), c.argTypes[1].Elem.Named()); found != nil {
+			c.store(target, c.copyOf(plain(found)))
+			return boolean(true)
+		}
+	}
 	if t := typeOf(target.v); ok && err.typ != nil && (t == nil || t.Named() == err.typ.Named()) {
 		return boolean(true)
 	}
@@ -129,6 +152,29 @@ func errorsAs(c *call) value {
 		return boolean(false)
 	}
 	return c.hasType(c.arg(0), &ir.Type{})
+}
+
+func errorsAsType(c *call) value {
+	if found := findError(c.arg(0), c.resultType(0).Named()); found != nil {
+		return tuple{c.copyOf(plain(found)), boolean(true)}
+	}
+	if err, ok := plain(c.arg(0)).(*errorValue); ok && err.name != "" || plain(c.arg(0)) == nil {
+		return tuple{zero(c.resultType(0)), boolean(false)}
+	}
+	return tuple{newUnknown(c.resultType(0)), c.hasType(c.arg(0), &ir.Type{})}
+}
+
+// Programs also tell the errors of a clean stop by their text.
+var errorTexts = map[string]string{
+	errServerClosed: http.ErrServerClosed.Error(), errCanceled.name: context.Canceled.Error(), errDeadline.name: context.DeadlineExceeded.Error(),
+}
+
+func errorText(c *call) value {
+	err, ok := plain(c.recv).(*errorValue)
+	if !ok || errorTexts[err.name] == "" {
+		return c.results()
+	}
+	return text(errorTexts[err.name])
 }
 
 // serverBehind returns the server whose serve call's error v is, or was made from.

@@ -95,15 +95,16 @@ func runGroupRun(c *call) value {
 	if len(actors) == 0 {
 		return nil
 	}
-	results := &channel{room: int64(len(actors))}
+	results, interrupted := &channel{room: int64(len(actors))}, &channel{}
 	owed := c.owed
 	defer func() { c.owed = owed }()
 	for _, a := range actors {
 		c.roots = append(c.roots, a.interrupt)
 		c.owed |= c.potential(a.interrupt)
-		c.spawn(a.site, func(g *goroutine) { g.send(results, g.apply(a.execute), a.site.Pos) }, a.execute)
+		c.spawn(a.site, func(g *goroutine) { g.send(results, g.act(a, interrupted), a.site.Pos) }, a.execute)
 	}
 	err, _ := c.receive(results, errorType, c.Pos)
+	c.close(interrupted)
 	for _, a := range actors {
 		c.apply(a.interrupt, err)
 	}
@@ -111,6 +112,16 @@ func runGroupRun(c *call) value {
 		c.receive(results, errorType, c.Pos)
 	}
 	return err
+}
+
+// act runs an actor. One that came from code with no model lasts until it is interrupted, and may be the one that takes the signal.
+func (g *goroutine) act(a actor, interrupted *channel) value {
+	if !isUnknown(a.execute) {
+		return g.apply(a.execute)
+	}
+	g.maySubscribe = true
+	g.join(a.site.Pos, interrupted)
+	return success()
 }
 
 func runSignalHandler(c *call) value {

@@ -2,7 +2,7 @@ package rehearse
 
 import "slices"
 
-// Lists of hooks are reversed, joined and sorted.
+// Lists and maps of hooks are reversed, joined and sorted.
 func init() {
 	register("slices", models{
 		"Backward": func(c *call) value { return iterator(c.arg(0), slices.Backward[[]value], true) },
@@ -36,9 +36,10 @@ func init() {
 			}
 			return found
 		},
-		"SortFunc": sortByFunc, "SortStableFunc": sortByFunc,
+		"SortFunc": sortByFunc, "SortStableFunc": sortByFunc, "Sort": sortByValue,
 	})
-	register("sort", models{"Slice": sortByIndex, "SliceStable": sortByIndex, "Sort": sortByMethods, "Stable": sortByMethods})
+	register("maps", models{"Copy": copyEntries})
+	register("sort", models{"Slice": sortByIndex, "SliceStable": sortByIndex, "Sort": sortByMethods, "Stable": sortByMethods, "Ints": sortByValue, "Strings": sortByValue})
 }
 
 func iterator[S ~func(func(int, value) bool)](over value, order func([]value) S, withIndex bool) value {
@@ -80,6 +81,10 @@ func sortList(v value, before func(l *list, i, j int) value) value {
 	return nil
 }
 
+func sortByValue(c *call) value {
+	return sortList(c.arg(0), func(l *list, i, j int) value { return less(l.cells[i].v, l.cells[j].v) })
+}
+
 func sortByIndex(c *call) value {
 	return sortList(c.arg(0), func(_ *list, i, j int) value { return c.apply(c.arg(1), integer(i), integer(j)) })
 }
@@ -102,4 +107,22 @@ func sortByMethods(c *call) value {
 		before, _ := c.callMethod(subject, "Less", c.Pos, integer(i), integer(j))
 		return before
 	})
+}
+
+func copyEntries(c *call) value {
+	to, ok := plain(c.arg(0)).(*table)
+	if !ok {
+		return c.opaque()
+	}
+	from, known := plain(c.arg(1)).(*table)
+	if !known {
+		to.open = to.open || plain(c.arg(1)) != nil
+		return nil
+	}
+	to.open = to.open || from.open
+	for i, key := range from.keys {
+		entry, _ := c.goroutine.entry(to, key, anyType, true)
+		c.store(entry, c.load(from.cells[i]))
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"go/token"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/course"
@@ -160,10 +161,15 @@ func init() {
 			entry, found := c.mapEntry(c.arg(0), false)
 			return tuple{c.load(entry), found}
 		},
+		"Map.Delete": func(c *call) value {
+			c.delete(stateOf[table](c.recv), c.arg(0))
+			return nil
+		},
 		"Map.Range": func(c *call) value {
 			t := stateOf[table](c.recv)
-			for i := range len(t.keys) {
-				c.apply(c.arg(0), t.keys[i], t.cells[i].v)
+			cells := slices.Clone(t.cells)
+			for i, key := range slices.Clone(t.keys) {
+				c.apply(c.arg(0), key, cells[i].v)
 			}
 			return nil
 		},

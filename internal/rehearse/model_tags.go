@@ -93,6 +93,8 @@ func (c *call) overwrite(arg value, as *ir.Type) {
 	switch v := plain(target.v).(type) {
 	case nil:
 		target.v = newUnknown(noType)
+	case *unknown:
+		v.isZero = false
 	case scalar:
 		target.v = overwritten(&ir.Type{Kind: v.kind}, v)
 	case *structure:

@@ -15,7 +15,7 @@ import (
 // These carry the names of variables, the paths of routes and the values of settings.
 func init() {
 	register("strconv", models{
-		"Atoi": parser(intType, parseInt), "ParseInt": parser(intType, parseInt), "ParseUint": parser(intType, parseInt),
+		"Atoi": parser(intType, parseInt), "ParseInt": parseInBase(strconv.ParseInt), "ParseUint": parseInBase(strconv.ParseUint),
 		"ParseFloat": parser(floatType, parseFloat), "ParseBool": parser(boolType, parseBool),
 		"Itoa": formatInt, "FormatInt": formatInt,
 	})
@@ -43,8 +43,8 @@ func init() {
 		}
 		return limited(path.Join(parts...))
 	})})
-	register("fmt", models{"Sprintf": pure(stringType, 1, sprintf)})
-	register("cmp", models{"Or": firstSet})
+	register("fmt", models{"Sprintf": format, "Sscanf": scan})
+	register("cmp", models{"Or": firstSet, "Compare": pure(intType, 2, func(s ...scalar) value { return integer(compareScalars(s[0], s[1])) })})
 }
 
 // pure models a function of at least n scalars.
@@ -101,12 +101,49 @@ func splitText(c *call) value {
 	return c.results()
 }
 
-var formatInt = pure(stringType, 1, func(s ...scalar) value { return text(strconv.FormatInt(s[0].n, 10)) })
+var formatInt = pure(stringType, 1, func(s ...scalar) value {
+	if len(s) > 1 && s[1].n != 10 {
+		return nil
+	}
+	return text(strconv.FormatInt(s[0].n, 10))
+})
+
+// format is fmt.Sprintf. A named type may print itself in its own way.
+func format(c *call) value {
+	for i, arg := range c.args {
+		switch t := typeOf(arg); {
+		case t == nil || t.Name == "":
+		case t.IsDuration():
+			c.args[i] = lift(stringType, func(s ...scalar) value { return text(time.Duration(s[0].n).String()) }, arg)
+		default:
+			return c.results()
+		}
+	}
+	return pure(stringType, 1, sprintf)(c)
+}
+
+// scan is fmt.Sscanf. It follows a lone number, which is how settings are read with it.
+func scan(c *call) value {
+	if verb, _ := usualText(c.arg(1)); verb == "%d" && len(c.args) == 3 {
+		results := parsed(intType, parseInt, c.arg(0))
+		if _, valid := usualOf(first(results)); valid && !isError(last(results)) {
+			c.store(deref(c.args[2], intType), first(results))
+			return tuple{integer(1), last(results)}
+		}
+		if _, hasText := usualText(c.arg(0)); hasText {
+			return tuple{integer(0), last(results)}
+		}
+	}
+	for _, target := range c.from(2) {
+		c.overwrite(target, anyType)
+	}
+	return c.results()
+}
 
 // sprintf follows only plain verbs: a width could make a huge string.
 func sprintf(s ...scalar) value {
-	format := s[0].s
-	if strings.Count(format, "%") != strings.Count(format, "%s")+strings.Count(format, "%d")+strings.Count(format, "%v") {
+	layout := s[0].s
+	if strings.Count(layout, "%") != strings.Count(layout, "%s")+strings.Count(layout, "%d")+strings.Count(layout, "%v") {
 		return nil
 	}
 	var args []any
@@ -120,7 +157,7 @@ func sprintf(s ...scalar) value {
 			return nil
 		}
 	}
-	return limited(fmt.Sprintf(format, args...))
+	return limited(fmt.Sprintf(layout, args...))
 }
 
 func firstSet(c *call) value {
@@ -150,6 +187,21 @@ func parseInt(s string) value {
 		return integer(n)
 	}
 	return nil
+}
+
+func parseInBase[N int64 | uint64](f func(s string, base, bits int) (N, error)) model {
+	return func(c *call) value {
+		base, known := usualNumber(c.arg(1))
+		if !known {
+			return c.results()
+		}
+		return parsed(intType, func(s string) value {
+			if n, err := f(s, int(base.n), 63); err == nil {
+				return integer(int64(n))
+			}
+			return nil
+		}, c.arg(0))
+	}
 }
 
 func parseFloat(s string) value {

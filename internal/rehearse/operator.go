@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/ir"
 )
@@ -25,13 +26,7 @@ func not(v value) value {
 		if truth, known := truthOf(u.usual); known {
 			result.usual, result.hasUsual = boolean(!truth), true
 		}
-		learn := u.learn
-		u.learn = func(truth bool) {
-			assume(result, !truth)
-			if learn != nil {
-				learn(truth)
-			}
-		}
+		u.onAnswer(func(truth bool) { assume(result, !truth) })
 		return result
 	})
 }
@@ -69,11 +64,21 @@ func or(x, y value) value {
 			assume(b, false)
 		case usualB && !usualA, a.firm && !usualA:
 			assume(b, true)
-		default:
+		case usualA:
 			assume(a, true)
+		default:
+			// Which of them holds is left to a later guess.
+			a.onAnswer(func(truth bool) { assumeIf(!truth, b) })
+			b.onAnswer(func(truth bool) { assumeIf(!truth, a) })
 		}
 	}
 	return result
+}
+
+func assumeIf(follows bool, v value) {
+	if follows {
+		assume(v, true)
+	}
 }
 
 func and(x, y value) value { return not(or(not(x), not(y))) }
@@ -86,11 +91,11 @@ func equal(x, y value) value {
 		}
 	}
 	x, y = plain(x), plain(y)
+	if u, ok := y.(*unknown); ok && (u.isZero || !isUnknown(x)) {
+		return equalUnknown(u, x)
+	}
 	if u, ok := x.(*unknown); ok {
 		return equalUnknown(u, y)
-	}
-	if u, ok := y.(*unknown); ok {
-		return equalUnknown(u, x)
 	}
 	switch a := x.(type) {
 	case scalar:
@@ -112,15 +117,46 @@ func equalStructs(a *structure, y value) value {
 	switch {
 	case !ok || a.typ.Key() != b.typ.Key():
 		return boolean(false)
-	case len(a.fields)+len(b.fields) == 0 && a.rest == b.rest:
-		return boolean(true)
+	case a.rest != b.rest, a.state != nil, b.state != nil:
+		return newUnknown(boolType)
 	}
-	return newUnknown(boolType)
+	var same value = boolean(true)
+	for _, f := range slices.Concat(a.fields, b.fields) {
+		x, y := a.lookup(f.name), b.lookup(f.name)
+		_, nested := plain(f.cell.v).(*structure)
+		switch {
+		case nested, a.rest != nil:
+			// To go deeper could take for ever, as a struct may hold the same one twice.
+			same = and(same, newUnknown(boolType))
+		case x == nil || y == nil:
+			same = and(same, equalsZero(f.cell.v))
+		default:
+			same = and(same, equal(x.v, y.v))
+		}
+	}
+	return same
+}
+
+// equalsZero reports whether v is the zero value of its type.
+func equalsZero(v value) value {
+	switch x := plain(v).(type) {
+	case *structure:
+		return equalStructs(x, zero(x.typ))
+	case *unknown:
+		if x.isZero {
+			return boolean(true)
+		}
+		return equalUnknown(x, nil)
+	}
+	return boolean(isZero(plain(v)))
 }
 
 func equalUnknown(u *unknown, other value) value {
 	if other == value(u) {
 		return boolean(true)
+	}
+	if u.isZero {
+		return equalsZero(other)
 	}
 	if isZero(other) && u.body != nil && u.body.state != nil {
 		// A server or a resource that a model knows of exists.

@@ -141,11 +141,11 @@ func (g *goroutine) assign(places []ir.Expr, values []value) {
 		}
 	}
 	for i, c := range cells {
-		var v value = newUnknown(noType)
 		if i < len(values) {
-			v = values[i]
+			g.store(c, values[i])
+		} else {
+			g.store(c, newUnknown(noType))
 		}
-		g.store(c, v)
 		if local, ok := places[i].(*ir.Local); ok && local.Fresh {
 			c.changed = false
 		}
@@ -189,6 +189,9 @@ func (g *goroutine) matches(tag value, c *ir.Case) value {
 			v = same
 		}
 		cond = or(cond, v)
+		if truth, _ := truthOf(cond); truth {
+			break
+		}
 	}
 	for _, t := range c.Types {
 		cond = or(cond, g.hasType(tag, t))

@@ -19,6 +19,8 @@ type unknown struct {
 	firm bool
 	// assumed marks a condition whose usual answer is no default, but only what is taken on trust.
 	assumed bool
+	// isZero marks the zero value of a type that is not known.
+	isZero bool
 	// isSentinelTest marks the comparison of an error with a particular one.
 	isSentinelTest bool
 	// fromCommandLine marks what derives from the program's positional arguments.
@@ -110,6 +112,17 @@ func assume(v value, truth bool) {
 	}
 }
 
+// onAnswer has f called once the condition u is settled.
+func (u *unknown) onAnswer(f func(truth bool)) {
+	before := u.learn
+	u.learn = func(truth bool) {
+		f(truth)
+		if before != nil {
+			before(truth)
+		}
+	}
+}
+
 // ask returns the one unknown that stands for the answer to q, made by build the first time.
 func (u *unknown) ask(q question, build func() *unknown) *unknown {
 	if s, ok := q.other.(scalar); ok {
@@ -173,14 +186,13 @@ func (u *unknown) target(t *ir.Type) *cell {
 // lift applies f to scalars. If some are unknown, so is the result, and its
 // default is f of their defaults. F returns nil for a result that it cannot give.
 func lift(t *ir.Type, f func(...scalar) value, operands ...value) value {
-	result := newUnknown(t)
 	scalars := make([]scalar, len(operands))
-	known, usable := true, true
+	known, usable, fromCommandLine := true, true, false
 	var from origin
 	for i, operand := range operands {
 		if u, ok := plain(operand).(*unknown); ok {
 			known = false
-			result.fromCommandLine = result.fromCommandLine || u.fromCommandLine
+			fromCommandLine = fromCommandLine || u.fromCommandLine
 		}
 		usual, _ := usualOf(operand)
 		s, ok := usual.(scalar)
@@ -190,10 +202,10 @@ func lift(t *ir.Type, f func(...scalar) value, operands ...value) value {
 			from = s.origin
 		}
 	}
-	if !usable {
-		return result
+	var v value
+	if usable {
+		v = f(scalars...)
 	}
-	v := f(scalars...)
 	if s, ok := v.(scalar); ok {
 		s.origin = from
 		v = s
@@ -201,8 +213,7 @@ func lift(t *ir.Type, f func(...scalar) value, operands ...value) value {
 	if v != nil && known {
 		return v
 	}
-	result.usual, result.hasUsual = v, v != nil
-	return result
+	return &unknown{typ: t, usual: v, hasUsual: v != nil, fromCommandLine: fromCommandLine}
 }
 
 // findSetting returns the value of a field or option of one of those names

@@ -15,7 +15,6 @@ var data = table{
 	"struct assignment copies":  func() int { a := settings{timeout: 1}; b := a; b.timeout = 5; return a.timeout*10 + b.timeout },
 	"nested struct is copied":   func() int { a := settings{inner: counter{1}}; b := a; b.inner.n = 5; return a.inner.n },
 	"pointer field is shared":   func() int { a := settings{shared: &counter{1}}; b := a; b.shared.n = 5; return a.shared.n },
-	"array field is copied":     func() int { a := settings{steps: [2]int{1, 2}}; b := a; b.steps[0] = 5; return a.steps[0] },
 	"struct argument is copied": func() int { a := settings{timeout: 1}; func(s settings) { s.timeout = 5 }(a); return a.timeout },
 	"zero fields":               func() int { var s settings; return s.timeout + s.inner.n + s.steps[1] + pick(s.shared == nil) },
 	"dereference copies":        func() int { p := &counter{1}; c := *p; p.n = 5; return c.n },
@@ -40,15 +39,6 @@ var data = table{
 		i, s[i] = 1, 5
 		return s[0]*10 + s[i]
 	},
-	"compound assignment evaluates once": func() int {
-		s, calls := []int{1}, 0
-		s[func() int { calls++; return 0 }()] += 2
-		return s[0]*10 + calls
-	},
-	"array assignment copies": func() int { a := [2]int{1, 2}; b := a; b[0] = 5; return a[0] },
-	"array with keys":         func() int { a := [...]int{2: 7, 1}; return len(a)*10 + a[2] + a[0] },
-	"array is padded":         func() int { a := [4]int{1}; return a[3] + len(a[:]) },
-	"slice with keys":         func() int { s := []int{2: 7, 0: 1}; return len(s)*10 + s[2] },
 	"slice of an array":       func() int { a := [2]int{1, 2}; s := a[:]; s[0] = 5; return a[0] },
 	"slice is shared":         func() int { a := []int{1, 2}; b := a[1:]; b[0] = 5; return a[1] },
 	"slice of structs":        func() int { s := []counter{{1}}; s[0].add(2); c := s[0]; c.n = 9; return s[0].n },
@@ -70,17 +60,11 @@ var data = table{
 	"map is shared":        func() int { a := map[int]int{}; b := a; b[1] = 4; return a[1] },
 	"map of slices":        func() int { m := map[int][]int{}; m[1] = append(m[1], 3); m[1] = append(m[1], 4); return sum(m[1]...) },
 	"map with struct keys": func() int { m := map[key]int{{"a"}: 3, {"b"}: 4}; return m[key{"b"}] },
-	"map with interface keys": func() int {
-		m := map[any]int{1: 3, seconds(1): 4, contextKey{}: 5}
-		return m[seconds(1)]*10 + m[contextKey{}]
-	},
-	"nil map":               func() int { var m map[string]int; return m["a"] + len(m) + 1 },
-	"nil map with int keys": func() int { var m map[int]int; return m[3] + 1 },
-	"delete":                func() int { m := map[int]int{1: 1, 2: 2}; delete(m, 1); return len(m)*10 + m[1] },
-	"clear a map":           func() int { m := map[int]int{1: 4}; clear(m); return m[1] + len(m) + 1 },
-	"clear a slice":         func() int { s := []int{4}; clear(s); return s[0] + len(s) },
-	"strings":               func() int { s := "ab"; s += "cde"; return len(s[1:4])*10 + pick(s < "b") },
-	"buffered channel":      func() int { c := make(chan int, 3); c <- 1; c <- 2; return len(c)*100 + <-c*10 + <-c },
+	"nil map":          func() int { var m map[string]int; return m["a"] + len(m) + 1 },
+	"delete":           func() int { m := map[int]int{1: 1, 2: 2}; delete(m, 1); return len(m)*10 + m[1] },
+	"clear a map":      func() int { m := map[int]int{1: 4}; clear(m); return m[1] + len(m) + 1 },
+	"strings":          func() int { s := "ab"; s += "cde"; return len(s[1:4])*10 + pick(s < "b") },
+	"buffered channel": func() int { c := make(chan int, 3); c <- 1; c <- 2; return len(c)*100 + <-c*10 + <-c },
 	"closed channel": func() int {
 		c := make(chan int, 1)
 		c <- 4

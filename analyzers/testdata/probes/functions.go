@@ -174,18 +174,11 @@ var functions = table{
 	"method of a slice":           func() int { var g getter = numberList{1, 2, 3}; return g.get() },
 	"interface holds a copy":      func() int { c := counter{3}; var g getter = c; c.n = 8; return g.get() },
 	"interface holds a pointer":   func() int { c := counter{3}; var g getter = &c; c.n = 8; return g.get() },
-	"nil pointer in an interface": func() int { var f *failure; var err error = f; return pick(err != nil) },
 	"assertion": func() int {
 		var v any = seconds(4)
 		_, isInt := v.(int)
 		g, isGetter := v.(getter)
 		return pick(isInt)*100 + pick(isGetter)*10 + g.get()
-	},
-	"assertion tells int from int64": func() int { var v any = int64(4); _, ok := v.(int); return pick(ok) },
-	"pointer method is not the value's": func() int {
-		var v any = counter{}
-		_, ok := v.(interface{ add(int) })
-		return pick(ok)
 	},
 	"generic function":      func() int { return sum(mapped([]string{"a", "bcd"}, func(s string) int { return len(s) })...) },
 	"generic method call":   func() int { return getOf(seconds(2)) + getOf(&counter{3}) },

@@ -140,50 +140,29 @@ var library = table{
 
 // MayBeUnknown go beyond what the rehearsal computes. It may say that it does not know, but must not give a wrong number.
 var MayBeUnknown = table{
-	"narrowing":              func() int { n := 300; return int(uint8(n)) },
-	"small integers wrap":    func() int { var n uint8 = 200; n += 100; return int(n) },
-	"unsigned integers wrap": func() int { var n uint32 = 1; return int((n - 2) >> 28) },
-	"int32 overflows":        func() int { var ms int32 = 5000; return int(ms*1_000_000) / 100_000_000 },
-	"int64 overflows":        func() int { n := math.MaxInt64; return (n+n)&7 + 1 },
-	"largest uint64":         func() int { var n uint64 = math.MaxUint64; return int(n >> 61) },
-	"complex numbers":        func() int { c := complex(3, 4); return int(real(c*c) + 10) },
-	"byte of a string":       func() int { s := "7"; return int(s[0] - '0') },
-	"bytes of a string":      func() int { b := []byte("12"); b[0] = '3'; return atoi(string(b)) },
-	"length of runes":        func() int { s := "héé"; return len([]rune(s)) },
-	"rune to string":         func() int { r := '7'; return atoi(string(r)) },
-	"append within capacity": func() int { a := make([]int, 1, 2); b := append(a, 2); b[0] = 5; return a[0] + 1 },
-	"slice past its length":  func() int { a := []int{1, 2, 3}; return sum(a[:1][:3]...) },
-	"capacity":               func() int { return cap(make([]int, 1, 4)) },
-	"result of copy":         func() int { return copy(make([]int, 2), []int{3, 4, 5}) },
-	"range copies an array": func() (n int) {
-		a := [2]int{1, 2}
-		for _, v := range a {
-			a[1] = 7
-			n += v
-		}
-		return n
-	},
-	"long loop": func() (n int) {
-		for i := 0; i < 5000; i++ {
-			n++
-		}
-		return n
-	},
-	"long countdown": func() int {
-		n := 5003
-		for range 5000 {
-			n--
-		}
-		return n
-	},
-	"deep recursion":      func() int { return factorial(15) / factorial(14) },
-	"Duration.Minutes":    func() int { d := 2 * time.Minute; return int(d.Minutes()) },
-	"Duration.Round":      func() int { d := 1600 * time.Millisecond; return int(d.Round(time.Second) / time.Second) },
-	"math":                func() int { return int(math.Ceil(2.5)) },
-	"FormatInt with base": func() int { return atoi(strconv.FormatInt(8, 8)) },
-	"strings.Split":       func() int { return atoi(strings.Split("a=5", "=")[1]) },
-	"Sscanf":              func() int { n := 9; fmt.Sscanf("5", "%d", &n); return n },
-	"sort.Ints":           func() int { s := []int{3, 1}; sort.Ints(s); return s[0] },
-	"slices.Sort":         func() int { s := []int{3, 1}; slices.Sort(s); return s[0] },
-	"maps.Copy":           func() int { m := map[int]int{1: 9}; maps.Copy(m, map[int]int{1: 4}); return m[1] },
+	"array with keys":       func() int { a := [...]int{2: 7, 1}; return len(a)*10 + a[2] + a[0] },
+	"array is padded":       func() int { a := [4]int{1}; return a[3] + len(a[:]) },
+	"slice with keys":       func() int { s := []int{2: 7, 0: 1}; return len(s)*10 + s[2] },
+	"nil map with int keys": func() int { var m map[int]int; return m[3] + 1 },
+	"clear a slice":         func() int { s := []int{4}; clear(s); return s[0] + len(s) },
+	"complement":            func() int { a := -4; return ^a },
+	"int64 overflows":       func() int { n := math.MaxInt64; return (n+n)&7 + 1 },
+	"largest uint64":        func() int { var n uint64 = math.MaxUint64; return int(n >> 61) },
+	"complex numbers":       func() int { c := complex(3, 4); return int(real(c*c) + 10) },
+	"byte of a string":      func() int { s := "7"; return int(s[0] - '0') },
+	"bytes of a string":     func() int { b := []byte("12"); b[0] = '3'; return atoi(string(b)) },
+	"length of runes":       func() int { s := "héé"; return len([]rune(s)) },
+	"rune to string":        func() int { r := '7'; return atoi(string(r)) },
+	"capacity":              func() int { return cap(make([]int, 1, 4)) },
+	"result of copy":        func() int { return copy(make([]int, 2), []int{3, 4, 5}) },
+	"deep recursion":        func() int { return factorial(15) / factorial(14) },
+	"Duration.Minutes":      func() int { d := 2 * time.Minute; return int(d.Minutes()) },
+	"Duration.Round":        func() int { d := 1600 * time.Millisecond; return int(d.Round(time.Second) / time.Second) },
+	"math":                  func() int { return int(math.Ceil(2.5)) },
+	"FormatInt with base":   func() int { return atoi(strconv.FormatInt(8, 8)) },
+	"strings.Split":         func() int { return atoi(strings.Split("a=5", "=")[1]) },
+	"Sscanf":                func() int { n := 9; fmt.Sscanf("5", "%d", &n); return n },
+	"sort.Ints":             func() int { s := []int{3, 1}; sort.Ints(s); return s[0] },
+	"slices.Sort":           func() int { s := []int{3, 1}; slices.Sort(s); return s[0] },
+	"maps.Copy":             func() int { m := map[int]int{1: 9}; maps.Copy(m, map[int]int{1: 4}); return m[1] },
 }

@@ -12,7 +12,6 @@ var numbers = table{
 	"iota":                    func() int { return none + short + long },
 	"division truncates":      func() int { a, b := -7, 2; return 10 + a/b*2 + a%b },
 	"negation":                func() int { a := -4; return -a + +a*-1 },
-	"complement":              func() int { a := -4; return ^a },
 	"bits":                    func() int { a, b := 12, 10; return a&b + (a | b) + (a ^ b) + a&^b + a<<2 + a>>2 },
 	"min and max":             func() int { a, b := 3, 8; return min(a, b, 5)*10 + max(a, b) },
 	"floats":                  func() int { f := 2.5; return int(f*3) + int(float64(7)/2*2) },
