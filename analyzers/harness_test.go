@@ -111,9 +111,9 @@ func (m *typed) program(t testing.TB) *analyzers.Program {
 }
 
 // check judges every program and library, as the command does.
-func check(t testing.TB, packages []*analyzers.Package, own ...analyzers.Library) finding.Report {
+func check(t testing.TB, packages []*analyzers.Package) finding.Report {
 	t.Helper()
-	codebase := analyzers.NewCodebase(packages, own)
+	codebase := analyzers.NewCodebase(packages, nil)
 	report := analyzers.CheckLibraries(t.Context(), []*analyzers.Codebase{codebase})
 	for _, p := range codebase.Programs() {
 		report.Add(p.Check(t.Context(), analyzers.Options{}).Report)

@@ -124,10 +124,7 @@ var brokers = []Library{
 		Subscribes: list("Consumer.Consume", "Consumer.Messages"), Polls: list("Consumer.Fetch*", "Consumer.Next", "MessagesContext.Next"),
 		Acks: list("Msg.Ack", "Msg.DoubleAck"), Writes: list("*.Publish*"), Harmless: list("New*"),
 	},
-	{
-		Name: "Google Pub/Sub", Packages: list("cloud.google.com/go/pubsub/v2"),
-		Sessions: list("Subscriber.Receive"), Acks: list("Message.Ack"),
-	},
+	{Name: "Google Pub/Sub", Packages: list("cloud.google.com/go/pubsub/v2"), Sessions: list("Subscriber.Receive")},
 	{Name: "Google Pub/Sub v1", Packages: list("cloud.google.com/go/pubsub"), Sessions: list("Subscription.Receive")},
 	{
 		Name: "Amazon SQS", Packages: list("github.com/aws/aws-sdk-go-v2/service/sqs"),

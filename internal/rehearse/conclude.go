@@ -12,7 +12,7 @@ import (
 func (m *machine) conclude() {
 	m.applyEscapes(true)
 	m.loseToForeignWaits()
-	m.Timeline.cost = m.spent
+	m.cost = m.spent
 	if m.exhausted != "" {
 		m.Outcome = GaveUp
 		m.lose(m.main.site.Pos, "the analysis gave up on this program, as "+m.exhausted)
@@ -67,7 +67,7 @@ func (m *machine) isDoubtful(w *wait) bool {
 			return m.main.ahead().Has(reach.Drains | reach.Stops)
 		}
 		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
-		return foreign(w) && !(w.awaitsRequest() && w.ops[0].typ.IsError())
+		return foreign(w) && (!w.awaitsRequest() || !w.ops[0].typ.IsError())
 	}
 	if foreign(w) || m.hedged || m.Handler.channel != nil && m.Handler.channel.lost {
 		return true

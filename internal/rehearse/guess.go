@@ -246,7 +246,8 @@ func (g *goroutine) wayOut(arms []arm, open []int) (int, bool) {
 			continue
 		}
 		failing, _ := truthOf(not(u.usual))
-		if u.firm && failing && !(l.spinning && (u.isSentinelTest || breaks(body) || returnsResult(body))) {
+		endsInput := l.spinning && (u.isSentinelTest || breaks(body) || returnsResult(body))
+		if u.firm && failing && !endsInput {
 			continue
 		}
 		if g.restarts(g.effectsOf(body)) {

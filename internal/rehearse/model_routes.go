@@ -149,7 +149,8 @@ func (c *call) registerService() {
 
 // hideRoutes notes that the call may add routes to a router that it is given. One that did not resolve may only be mounting it.
 func (c *call) hideRoutes(arg value) {
-	if t := typeOf(arg); t != nil && !(c.sig.Unresolved && addsRoute.MatchString(reach.BareName(c.Text))) && routerName.MatchString(t.Named()) && c.program.IsForeign(t) {
+	onlyAdds := c.sig.Unresolved && addsRoute.MatchString(reach.BareName(c.Text))
+	if t := typeOf(arg); t != nil && !onlyAdds && routerName.MatchString(t.Named()) && c.program.IsForeign(t) {
 		if router, _ := routerOf(arg); router != nil {
 			router.routeTable().hidden = true
 		}

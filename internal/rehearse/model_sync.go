@@ -276,7 +276,7 @@ func atomics(c *call, name string) (value, bool) {
 	if c.signalled {
 		c.badges[target] = c.now.steps
 	}
-	operand := append(args, integer(1))
+	operand := slices.Concat(args, []value{integer(1)})
 	switch op := func(prefixes ...string) bool {
 		return strings.HasPrefix(name, prefixes[0]) || strings.HasPrefix(name, prefixes[len(prefixes)-1])
 	}; {

@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gracelint/gracelint/finding"
@@ -261,12 +262,7 @@ func (s *Server) Started() bool { return s.Serve.Pos.IsValid() }
 
 // Asks reports whether the subscription is known to cover sig.
 func (s *Subscription) Asks(sig course.Signal) bool {
-	for _, asked := range s.Signals {
-		if asked == sig {
-			return true
-		}
-	}
-	return s.All
+	return s.All || slices.Contains(s.Signals, sig)
 }
 
 // MainServers returns the running servers that the rules about serving and

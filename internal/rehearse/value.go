@@ -51,7 +51,7 @@ type field struct {
 }
 
 // A modelState is the hidden part of a library's value.
-type modelState interface{}
+type modelState any
 
 // A list is a slice or an array. If it is open, unknown elements follow the known ones.
 type list struct {

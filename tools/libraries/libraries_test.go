@@ -66,7 +66,7 @@ func TestMisspeltEntriesFail(t *testing.T) {
 		"sasll":         {Packages: []string{kafka + "/sasll/..."}},
 		"Reader.Fetch":  {Packages: []string{kafka}, Receives: []string{"Reader.Fetch"}},
 		"Writer.Commit": {Packages: []string{kafka}, Acks: []string{"Writer.Commit*"}},
-		"Close":         {Packages: []string{kafka}, Resources: []known.Resource{{Close: []string{"Close"}}}},
+		"Klose":         {Packages: []string{kafka}, Resources: []known.Resource{{Close: []string{"Klose"}}}},
 		"Producer":      {Packages: []string{kafka}, Resources: []known.Resource{{Literal: "Producer"}}},
 		"Asynk":         {Packages: []string{kafka}, Resources: []known.Resource{{LosesWith: []string{"Asynk"}}}},
 		"envdefault":    {Packages: []string{"github.com/caarlos0/env/v11"}, Loaders: []known.Loader{{DefaultTag: "envdefault"}}},
@@ -115,8 +115,8 @@ func (s *shelf) faultsOf(l known.Library) []string {
 		if server.TimedDrain != "" {
 			need("call", all.calls, server.Type+"."+server.TimedDrain)
 		}
-		if server.Inner != "" {
-			need("field", all.fields, server.Type+"."+server.Inner)
+		for _, inner := range server.Inner {
+			need("field", all.fields, server.Type+"."+inner)
 		}
 		need("setting", settings, slices.Concat(server.Limit.Settings, []string{server.StopContext})...)
 	}
