@@ -36,18 +36,25 @@ func (r Run) github() []byte {
 	for _, e := range r.Errors {
 		all = append(all, annotation{finding.SeverityError, e.Pos, "cannot check", []string{e.Message}})
 	}
+	type mark struct {
+		severity finding.Severity
+		line     string
+	}
+	marked := map[mark]bool{}
 	for _, f := range r.Findings {
 		lines := []string{f.Message}
 		for _, rel := range f.Related {
 			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s, %s", label(rel), rel.Pos), ", "))
 		}
 		all = append(all, annotation{f.Severity, exact(f.Pos), string(f.Rule), append(lines, helpLine(f.Help)...)})
-	}
-	// A pull request shows only annotations on changed lines, and what broke a budget may be in Go alone.
-	for _, f := range r.Findings {
+		// A pull request shows only annotations on changed lines, and what broke a budget may be in Go alone.
+		// GitHub keeps ten of a level, so such a line comes at once, and not again for each container.
 		for _, pos := range goTerms(f) {
-			lines := append([]string{fmt.Sprintf("%s (%s)", f.Message, f.Pos)}, helpLine(f.Help)...)
-			all = append(all, annotation{f.Severity, exact(pos), string(f.Rule), lines})
+			if m := (mark{f.Severity, pos.String()}); !marked[m] {
+				marked[m] = true
+				lines := append([]string{fmt.Sprintf("%s (%s)", f.Message, f.Pos)}, helpLine(f.Help)...)
+				all = append(all, annotation{f.Severity, exact(pos), string(f.Rule), lines})
+			}
 		}
 	}
 	for _, s := range r.Skipped {
@@ -74,15 +81,14 @@ func helpLine(help string) []string {
 	return []string{"help: " + help}
 }
 
-// goTerms returns the lines of Go that a budget finding rests on, each once.
+// goTerms returns the lines of Go that a budget finding rests on.
 func goTerms(f finding.Finding) []finding.Position {
 	if f.Rule != finding.GraceTooShort && f.Rule != finding.GraceMargin {
 		return nil
 	}
 	var terms []finding.Position
 	for _, rel := range f.Related {
-		onLine := func(pos finding.Position) bool { return pos.String() == rel.Pos.String() }
-		if path.Ext(rel.Pos.File) == ".go" && !onLine(f.Pos) && !slices.ContainsFunc(terms, onLine) {
+		if path.Ext(rel.Pos.File) == ".go" && rel.Pos.String() != f.Pos.String() {
 			terms = append(terms, rel.Pos)
 		}
 	}

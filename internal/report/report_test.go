@@ -181,3 +181,19 @@ func TestFingerprints(t *testing.T) {
 		t.Error("two findings of one report share a fingerprint")
 	}
 }
+
+func TestGoLineIsAmongTheAnnotationsThatGitHubShows(t *testing.T) {
+	const shown = 10
+	r := sampleRun()
+	overrun := r.Findings[1]
+	r.Findings = nil
+	for line := range 3 * shown {
+		overrun.Pos.Line = line + 1
+		r.Findings = append(r.Findings, overrun)
+	}
+	out := render(t, r, GitHub)
+	const mark = "file=shop/internal/web/server.go,"
+	if before, _, _ := strings.Cut(out, mark); strings.Count(before, "::error") > shown || strings.Count(out, mark) != 1 {
+		t.Errorf("want the Go line once, and early:\n%s", out)
+	}
+}
