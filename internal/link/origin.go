@@ -37,7 +37,8 @@ func (l *Linker) startAs(p *Program, b *build, override dockerfile.Override) *Li
 	k := l.start(b.image, override)
 	command, usual := commandOf(k.Launch), commandOf(b.asBuilt.Launch)
 	unchanged := override.Entrypoint == nil && override.Cmd == nil || command == usual
-	if k.Idle() || !unchanged && !(k.open && l.mayBe(command, p)) {
+	runsIt := unchanged || k.open && l.mayBe(command, p)
+	if k.Idle() || !runsIt {
 		return k
 	}
 	if k.Program != p {

@@ -76,6 +76,7 @@ func (l *Linker) foreign(ref reference) bool {
 	return product || l.thirdParty(ref) || wellKnownImages[ref.name]
 }
 
+//nolint:misspell // These are the names of products.
 var wellKnownImages = set(`
 	adminer alertmanager alpine amazonlinux busybox caddy cassandra centos clickhouse clickhouse-server
 	cloud-sql-proxy cloudsql-proxy cockroach consul couchbase couchdb curl debian docker eclipse-mosquitto

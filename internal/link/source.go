@@ -126,16 +126,16 @@ func (l *Linker) parseIfThere(name string) *dockerfile.File {
 
 // String names the Dockerfile, with the target and the arguments that choose the program.
 func (b *build) String() string {
-	text := b.file.Name
+	parts := []string{b.file.Name}
 	if b.options.Target != "" {
-		text += ", target " + b.options.Target
+		parts = append(parts, "target "+b.options.Target)
 	}
 	for _, name := range b.asBuilt.Launch.Origin.BuildArgs {
 		if value, ok := b.options.Args[name]; ok {
-			text += fmt.Sprintf(", %s=%s", name, value)
+			parts = append(parts, name+"="+value)
 		}
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 func (l *Linker) koSource(image string) *source {

@@ -22,8 +22,8 @@ func deploy(container string, pod ...string) string {
 	return file("deploy.yaml", st.Deployment("api", container, pod...))
 }
 
-func expose(container string, pod ...string) string {
-	return file("deploy.yaml", st.Deployment("api", container, pod...)+st.Service("api"))
+func expose(container string) string {
+	return file("deploy.yaml", st.Deployment("api", container)+st.Service("api"))
 }
 
 func hook(handler string) string { return "image: api, lifecycle: {preStop: {" + handler + "}}" }
