@@ -56,7 +56,7 @@ func (r *Repository) Charts() []string {
 
 // Owns reports whether a file or folder means something only as part of a chart.
 func (r *Repository) Owns(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
+	for ; name != path.Dir(name); name = path.Dir(name) {
 		if r.charts[path.Dir(name)] && slices.Contains([]string{"templates", "charts", "crds", "files", "ci"}, path.Base(name)) {
 			return true
 		}
