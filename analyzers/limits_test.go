@@ -107,6 +107,7 @@ var strains = []strain{
 	{"huge arrays", "var a [1 << 30]byte; var b [60][60][60][60][60]byte", "a[5] = 1; c := b; c[1][1][1][1][1] = 1; _ = [...]int{1 << 28: 1}"},
 	{"huge makes", "", "n := 1 << 40; _, _, _ = make([]int, n), make(chan int, n), make(map[int]int, n); n = -1; _, _ = make([]int, n), make(chan int, n)"},
 	{"a map that grows", "", "m := map[int]int{}; for i := range 2000 { for j := range 2000 { m[i*2000+j] = j } }"},
+	{"a map of unknown keys", "var m = map[string]func(){}; func f(n int) { k := os.Getenv(fmt.Sprint(n)); if m[k] == nil && n > 0 { f(n-1); f(n-1); f(n-1); m[k] = func() { time.Sleep(1) } } }", "f(11)"},
 	{"values that hold themselves", "type T struct{ next *T; all []any; by map[int]any }", "t := &T{all: []any{nil}, by: map[int]any{}}; t.next, t.all[0], t.by[0] = t, t.all, t.by; os.NewFile(0, fmt.Sprint(t)); http.Handle(\"/\", any(t).(http.Handler))"},
 	{"integers that overflow", "", "n := 3; for range 200 { n *= n; n <<= n }; m := -1 << 63; _, _, _ = m / -1, -m, 1<<m"},
 	{"durations that overflow", "", "d := time.Duration(1<<63 - 1); time.Sleep(d); time.Sleep(d); time.Sleep(d * d); time.Sleep(-d); <-time.After(d)"},

@@ -39,6 +39,7 @@ var (
 		psql pg_dump pg_dumpall pg_restore pgbench createdb createuser mysql mariadb mysqldump mongo mongosh mongodump mongorestore mongoimport
 		redis-cli cqlsh sqlite3 sqlcmd clickhouse-client influx etcdctl rabbitmqctl rabbitmqadmin rpk kafka-topics kafka-configs kafka-acls
 		aws awslocal az gcloud gsutil mc s3cmd kubectl helm kustomize terraform tofu pulumi ansible ansible-playbook docker gh certbot restic
+		vault consul nomad cockroach
 		pandoc pdflatex latexmk doxygen wait-for-it wait-for`)
 	// Programs for a developer's machine, which rebuild and restart the code as it is edited.
 	reloaders = setOf("air CompileDaemon reflex fresh realize modd gow watchexec entr watchmedo dlv watch")

@@ -67,6 +67,17 @@ func kindOf(object *yamltree.Node) (kind, bool) {
 	return kind{}, false
 }
 
+// misspeltKind returns the workload kind that an object names in the wrong letter case, or "".
+func misspeltKind(object *yamltree.Node) string {
+	name, group := object.Str("kind"), groupOf(object)
+	for _, k := range kinds {
+		if k.name != name && strings.EqualFold(k.name, name) && slices.Contains(k.groups, group) && object.Str("apiVersion") != "" {
+			return k.name
+		}
+	}
+	return ""
+}
+
 func groupOf(object *yamltree.Node) string {
 	if group, _, ok := strings.Cut(object.Str("apiVersion"), "/"); ok {
 		return group

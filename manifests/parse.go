@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -61,6 +62,9 @@ func parse(file *yamltree.File, isManifest func(document string) bool) ([]*yamlt
 		switch {
 		case err == nil && root.Str("kind") == "Template" && root.Get("objects") != nil:
 			report.Add(templateSkip(doc.Text, root.Field("kind").At))
+		case err == nil && misspeltKind(root) != "":
+			why := fmt.Sprintf("Kubernetes refuses this manifest: its kind must be written %s", misspeltKind(root))
+			report.Errors = append(report.Errors, finding.Error{Pos: root.Field("kind").At.Position, Message: why})
 		case err == nil:
 			objects = append(objects, Objects(root)...)
 		case !isManifest(doc.Text):

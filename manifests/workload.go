@@ -106,7 +106,7 @@ type Container struct {
 	// one of a Job, a CronJob, a Pod that never restarts, a Helm test, or a
 	// Compose service whose completion another one waits for.
 	RunOnce bool
-	// Restarts is true if the platform starts the container again when it exits.
+	// Restarts is true if the platform starts the container again when it exits, also after a success.
 	Restarts bool
 	// Image has empty Text if there is none. A reference with a placeholder in it is
 	// Unknown, and keeps its Text: "shop/api:${TAG}" still has a name to link by.

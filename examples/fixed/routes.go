@@ -27,7 +27,7 @@ func quote(w http.ResponseWriter, r *http.Request) {
 	}
 	select {
 	case <-time.After(200 * time.Millisecond): // stands for a call to the carrier
-		fmt.Fprintf(w, "{\"cents\": %d}\n", 450+parcel.Grams/10)
+		_, _ = fmt.Fprintf(w, "{\"cents\": %d}\n", 450+parcel.Grams/10)
 	case <-r.Context().Done():
 		http.Error(w, "the request was cancelled", http.StatusServiceUnavailable)
 	}

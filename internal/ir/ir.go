@@ -71,8 +71,8 @@ const (
 // A Type describes a Go type. It stops at named types, so it is never cyclic.
 type Type struct {
 	Kind Kind
-	// Parameter is true for a type parameter.
-	Parameter bool
+	// Parameter is the number of a type parameter, from 1. It is 0 for other types.
+	Parameter int
 	// HasError is true for a named struct with an Error method.
 	HasError bool
 	// Name is empty unless the type is named. It has no type arguments.

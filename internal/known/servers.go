@@ -64,6 +64,7 @@ var servers = []Library{
 			{Serve: list("ListenAndServe*"), ErrServerClosed: true},
 		},
 	},
+	{Name: "cmux", Packages: list("github.com/soheilhy/cmux"), Model: "Serve, which returns when a server on one of its listeners starts to drain"},
 	{
 		Name: "Prometheus exporter-toolkit", Packages: list("github.com/prometheus/exporter-toolkit/web"),
 		Servers: []Server{{Serve: list("ListenAndServe", "Serve", "ServeMultiple"), ErrServerClosed: true}},
@@ -75,7 +76,7 @@ var servers = []Library{
 			"github.com/prometheus/client_golang/prometheus/promhttp", "github.com/heptiolabs/healthcheck", "github.com/alexliesenfeld/health",
 			"github.com/hellofresh/health-go/v5", "github.com/gin-contrib/pprof", "github.com/labstack/echo-contrib/echoprometheus",
 			"github.com/gofiber/fiber/v2/middleware/pprof", "github.com/gofiber/fiber/v2/middleware/healthcheck", "github.com/arl/statsviz",
-			"github.com/felixge/fgprof", "contrib.go.opencensus.io/exporter/prometheus", "go.opencensus.io/zpages",
+			"k8s.io/apiserver/pkg/server/healthz", "github.com/felixge/fgprof", "contrib.go.opencensus.io/exporter/prometheus", "go.opencensus.io/zpages",
 		),
 		Side: true, Harmless: list("*"),
 	},

@@ -200,7 +200,9 @@ func (l *Linker) findOnlyImage(workloads []*manifests.Workload) {
 	images := map[string]bool{}
 	for _, w := range workloads {
 		for _, c := range w.Containers {
-			if ref := parseReference(c.Image.Text); !c.RunOnce && (c.Build != nil || !l.foreign(ref)) {
+			// A well-known image is the repository's own if its module has that name.
+			ref := parseReference(c.Image.Text)
+			if own := c.Build != nil || len(l.programs.byModuleName[fold(ref.name)]) > 0; !c.RunOnce && (own || !l.foreign(ref)) {
 				images[ref.repository] = true
 			}
 		}

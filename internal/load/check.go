@@ -161,8 +161,9 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 	config := &types.Config{
 		GoVersion: slices.MinFunc([]string{language, knownGo}, version.Compare),
 		Error: func(err error) {
-			// A message that starts with a tab continues the one before it.
-			if e, ok := errors.AsType[types.Error](err); ok && !strings.HasPrefix(e.Msg, "\t") {
+			// A message that starts with a tab continues the one before it. An invalid type
+			// follows from another error, or from a dependency's declaration that needs cgo.
+			if e, ok := errors.AsType[types.Error](err); ok && !strings.HasPrefix(e.Msg, "\t") && !strings.Contains(e.Msg, "invalid type") {
 				typeErrors = append(typeErrors, e)
 			}
 		},

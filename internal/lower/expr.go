@@ -87,7 +87,7 @@ func (l *lowerer) assigned(e ast.Expr, to types.Type) ir.Expr {
 	if from.Name == "" && from.Kind == ir.Pointer {
 		target = from.Elem
 	}
-	if target.Name == "" || target.Kind == ir.Struct || target.Kind == ir.Interface {
+	if target.Name == "" || target.Kind == ir.Struct || from.Kind == ir.Interface {
 		return x
 	}
 	return &ir.Box{X: x, Type: from}

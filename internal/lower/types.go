@@ -66,8 +66,8 @@ func (l *lowerer) typ(t types.Type) *ir.Type {
 }
 
 func (l *lowerer) newType(t types.Type) *ir.Type {
-	if _, ok := t.(*types.TypeParam); ok {
-		return &ir.Type{Parameter: true}
+	if param, ok := t.(*types.TypeParam); ok {
+		return &ir.Type{Parameter: param.Index() + 1}
 	}
 	lowered := &ir.Type{Kind: kind(t.Underlying())}
 	switch under := t.Underlying().(type) {

@@ -14,8 +14,10 @@ import (
 const (
 	maxCallDepth = 200
 	maxRecursion = 12
-	// maxCalls is for each function that can do nothing about a shutdown.
-	maxCalls = 3000
+	// maxCalls is for each function that can do nothing about a shutdown, and maxLateCalls the same once a run has grown long.
+	maxCalls     = 3000
+	maxLateCalls = 32
+	longRun      = MaxSteps / 20
 )
 
 // A frame is a running call of one of the user's functions.
@@ -92,7 +94,8 @@ func (g *goroutine) invoke(fn value, args []value, site *ir.Call) value {
 func (g *goroutine) enter(c *closure, args []value, site *ir.Call) value {
 	fn := c.fn
 	g.calls[fn]++
-	if g.tooDeep(fn) || g.calls[fn] > maxCalls && g.program.Effects(fn) == 0 {
+	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.spent > longRun
+	if g.tooDeep(fn) || often && g.program.Effects(fn) == 0 {
 		g.hedged = g.hedged || g.program.Effects(fn) != 0
 		if g.program.Effects(fn).Has(reach.Starts | reach.Drains) {
 			g.lose(fn.Pos, "calls of this function are not followed past the limit of 12 within one another, or 200 deep in all")

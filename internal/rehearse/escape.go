@@ -137,8 +137,11 @@ func (l *loser) direct(v value, as *ir.Type, e *escape) {
 	case *closure, *libraryFunc, *native:
 		l.code(v, l.potential(v), e)
 	case *channel:
-		x.loseTo(e)
-		x.lost = true
+		// A context's channel can only be received from, which takes nothing from it.
+		if x.context == nil {
+			x.loseTo(e)
+			x.lost = true
+		}
 	case *unknown:
 		if x.body != nil {
 			l.direct(x.body, as, e)

@@ -14,7 +14,7 @@ func (g *goroutine) eval(e ir.Expr) value {
 	case *ir.Const:
 		return scalar{kind: e.Kind, n: e.Int, f: e.Float, s: e.Text, origin: origin{at: &e.Pos}}
 	case *ir.Zero:
-		return zero(e.Type)
+		return g.frame().zero(e.Type)
 	case *ir.Local, *ir.Global, *ir.FieldRef, *ir.Deref:
 		return g.load(g.place(e))
 	case *ir.Index:
@@ -218,6 +218,11 @@ func (g *goroutine) index(e *ir.Index, add bool) (*cell, value) {
 func (g *goroutine) find(t *table, key value) (index int, unsure bool) {
 	g.spend(len(t.keys) / 4)
 	for i, k := range t.keys {
+		if isUnknown(k) && isUnknown(key) && plain(k) != plain(key) {
+			// To ask about each pair of unknowns would fill the memory.
+			unsure = true
+			continue
+		}
 		same, known := truthOf(equal(k, key))
 		if same {
 			return i, false
@@ -243,7 +248,12 @@ func (g *goroutine) entry(t *table, key value, elem *ir.Type, add bool) (*cell, 
 		if g.signalled && (g.potential(t).Has(acting) || holdsChannel(t)) {
 			g.now.guessed, g.hedged = true, true
 		}
-		return &cell{v: newUnknown(elem)}, newUnknown(boolType)
+		found := newUnknown(boolType)
+		if !t.open && !slices.ContainsFunc(t.keys, func(k value) bool { return !isUnknown(k) }) {
+			// Keys that were each made anew are taken to differ.
+			found.usual, found.hasUsual, found.assumed = boolean(false), true, true
+		}
+		return &cell{v: newUnknown(elem)}, found
 	}
 	return &cell{v: zero(elem)}, boolean(false)
 }

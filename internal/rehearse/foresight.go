@@ -71,6 +71,9 @@ func (m *machine) potential(v value) reach.Effects { return m.potentialWithin(v,
 
 func (m *machine) potentialWithin(v value, depth int) reach.Effects {
 	var effects reach.Effects
+	if m.looks++; m.looks%4 == 0 {
+		m.spend(1)
+	}
 	if t := typeOf(v); t != nil && depth == potentialDepth {
 		effects = m.methodEffects(t, nil)
 	}
@@ -87,7 +90,7 @@ func (m *machine) potentialWithin(v value, depth int) reach.Effects {
 	case *native:
 		effects |= reach.Cancels
 	case *cell, *structure, *list, *table:
-		if depth > 0 {
+		if depth > 0 && m.exhausted == "" {
 			referents(x, func(inner value) { effects |= m.potentialWithin(inner, depth-1) })
 		}
 	}

@@ -44,6 +44,8 @@ type machine struct {
 	// exhausted says which limit was reached.
 	exhausted string
 	spent     int
+	// looks counts the values that were searched for functions, several of which make a step.
+	looks     int
 	calls     map[*ir.Func]int
 	lapsRun   map[*ir.Block]int
 	timerLaps map[finding.Position]int

@@ -64,7 +64,7 @@ func (c *call) receiveMessage() value {
 	c.await(w)
 	if !late && c.signalled && c.messages[1] == 0 {
 		c.noticed = true
-		c.busy(jobTime, c.Pos)
+		c.finishJob(c.Pos)
 		return c.message(1)
 	}
 	return c.emptyHanded(ctx, closed)
@@ -145,7 +145,7 @@ func (c *call) subscribeToMessages() value {
 			g.consumes, g.inJob = true, true
 			if g.signalled && !g.noticed {
 				g.noticed = true
-				g.busy(jobTime, r.site.Pos)
+				g.finishJob(r.site.Pos)
 			}
 		}}
 		r.deliveries.buffer = []item{{v: newUnknown(noType)}}

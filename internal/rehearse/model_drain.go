@@ -17,6 +17,9 @@ func (c *call) noteClosed(s *Server) {
 	} else if !s.Closed.IsValid() {
 		s.Closed, s.Delayed = c.Pos, c.now.slept || c.now.atLeast
 	}
+	if s.listener != nil {
+		c.close(&s.listener.released)
+	}
 }
 
 // running returns the servers that the call stops, without those that serve nothing.

@@ -11,8 +11,8 @@ import (
 // An owned service is one that a framework runs and drains.
 type owned struct {
 	server *Server
-	// stop is closed when the program asks it to stop.
-	stop channel
+	// stop is closed when the program asks it to stop, and drained when that is done.
+	stop, drained channel
 	// background is true if no call waits for it, so that the one that stops it drains.
 	background bool
 	// runnables are the program's own parts, which it starts and waits for.
@@ -57,7 +57,7 @@ func (c *call) owner() value {
 		if o.background {
 			c.drainOwned(o)
 		} else if o.server.Started() && kind.Consumes {
-			c.join(c.Pos, o.server.idle)
+			c.join(c.Pos, &o.drained)
 		}
 	default:
 		c.startOwned(o)
@@ -136,6 +136,7 @@ func (c *call) drainOwned(o *owned) *contextValue {
 	}
 	c.awaitRequests(o.server, limit, -1)
 	c.close(o.server.idle)
+	c.close(&o.drained)
 	// The bound is the framework's business, not a fault of the call.
 	for _, d := range o.server.Drains {
 		d.Expired, d.Unbounded, d.noDeadline = nil, false, false

@@ -1,5 +1,11 @@
 package rehearse
 
+import (
+	"path"
+
+	"github.com/gracelint/gracelint/internal/ir"
+)
+
 func init() {
 	register("reflect", models{
 		// Code that looks into a struct through a pointer is most often there to fill it.
@@ -10,6 +16,24 @@ func init() {
 			return c.results()
 		},
 		"Value.Call": callByReflection, "Value.CallSlice": callByReflection,
+		// Registries of singletons go by the name of a type.
+		"Type.String": func(c *call) value {
+			if t := reflectedType(c.recv); t != nil && t.Named() != "" {
+				name := path.Base(t.Named())
+				if t.Name == "" {
+					name = "*" + name
+				}
+				return text(name)
+			}
+			return c.results()
+		},
+		"Type.Implements": func(c *call) value {
+			subject, _ := plain(c.recv).(*unknown)
+			if t := reflectedType(c.arg(0)); t != nil && t.Kind == ir.Interface && subject != nil && subject.from == "reflect.TypeOf" {
+				return c.hasType(first(tuple(subject.holds)), t)
+			}
+			return c.results()
+		},
 	})
 }
 
@@ -22,4 +46,18 @@ func callByReflection(c *call) value {
 		return false
 	})
 	return c.results()
+}
+
+// reflectedType returns the type that a reflect.Type stands for, or nil.
+func reflectedType(v value) *ir.Type {
+	switch u, _ := plain(v).(*unknown); {
+	case u == nil:
+	case u.from == "reflect.TypeOf":
+		return typeOf(first(tuple(u.holds)))
+	case u.from == "reflect.Type.Elem":
+		if t := reflectedType(u.parent); t != nil {
+			return t.Elem
+		}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ type serverState struct {
 	ended, idle *channel
 	request     *timer
 	cut         bool
+	listener    *listener
 	hooks       []value
 	base        *contextValue
 	// inner is true if it is a field of a framework's server.
@@ -128,7 +129,7 @@ func (c *call) serve() value {
 	w := &wait{pos: c.Pos, ops: receiving(s.ended), name: c.Text}
 	if c.paramType(0).Name == "net.Listener" {
 		l := listenerOf(c.arg(0))
-		l.servers = append(l.servers, s)
+		l.servers, s.listener = append(l.servers, s), l
 		w.ops = append(w.ops, receiving(&l.closed)...)
 	}
 	if base, ok := s.value.get("BaseContext").(*closure); ok {

@@ -9,6 +9,7 @@ import (
 )
 
 func init() {
+	register("os/exec", models{"Cmd.Wait": awaitChild})
 	register("time", models{
 		"Sleep": func(c *call) value {
 			c.sleep(c.Site, c.spanOf(c.arg(0)))
@@ -65,6 +66,14 @@ func (g *goroutine) sleep(site Site, length span) {
 	}
 	_, ready := g.channelTimer(sleeping, site, length)
 	g.receive(ready, noType, site.Pos)
+}
+
+// awaitChild is exec.Cmd.Wait. A child that is watched from a goroutine outlasts whatever else start-up can do.
+func awaitChild(c *call) value {
+	if !c.signalled && c.goroutine != c.main {
+		c.sleep(c.Site, span{length: time.Hour, unknown: true})
+	}
+	return c.opaque()
 }
 
 // instant returns a time.Time that lies that long after the signal.

@@ -174,7 +174,7 @@ func zero(t *ir.Type) value {
 	case t.Kind == ir.Array && t.Elem != nil && t.Elem.Kind != ir.Array && t.Len <= maxMadeLength:
 		return zeroList(t.Elem, t.Len)
 	case t.Kind == ir.Array, t.Kind == ir.Invalid:
-		return &unknown{typ: t, isZero: t.Parameter}
+		return &unknown{typ: t, isZero: t.Parameter > 0}
 	}
 	return nil
 }

@@ -96,8 +96,18 @@ func (g *goroutine) isStopped() bool {
 func (g *goroutine) noticeStop() {
 	if !g.noticed && g.isStopped() {
 		g.noticed = true
-		g.busy(jobTime, g.workLoop.pos)
+		g.finishJob(g.workLoop.pos)
 	}
+}
+
+// finishJob lets a message or a write take its time. For the budget it is as stuck as the request, so that a timer that bounds it counts.
+func (g *goroutine) finishJob(pos finding.Position) {
+	if !g.scenario.Mended || g.scenario.Request != Stuck {
+		g.busy(jobTime, pos)
+		return
+	}
+	_, over := g.channelTimer(endless, Site{Pos: pos}, span{unknown: true})
+	g.join(pos, over)
 }
 
 // awaitedBy reports whether the crew has left its loop, and g has waited for that. A job that happened to end sooner does not count.

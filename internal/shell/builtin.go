@@ -37,11 +37,21 @@ func (r *run) call(at place, stmt *syntax.Stmt, call *syntax.CallExpr) {
 		r.record(in)
 		return
 	}
+	if at.looped && at.tested && isLoneSubstitution(call) {
+		// In until `migrate up`; do … the work is done by now, and it is only retried.
+		r.status, r.statusAssumed = 0, true
+		return
+	}
 	if f, ok := r.functions[in.args[0].Text]; ok {
 		r.callFunction(in, f)
 	} else if !r.builtin(in) {
 		r.external(in)
 	}
+}
+
+func isLoneSubstitution(call *syntax.CallExpr) bool {
+	_, substitutes := call.Args[0].Parts[0].(*syntax.CmdSubst)
+	return substitutes && len(call.Args) == 1 && len(call.Args[0].Parts) == 1
 }
 
 // program drops the unset variables before a command's name, as in $SUDO app.

@@ -149,7 +149,7 @@ func (p *project) container(f yamltree.Field, s scope) *manifests.Container {
 		StopSignal: manifests.NewWord(service.Get("stop_signal")), Init: service.Get("init").IsTrue(),
 	}
 	if restart := service.Get("restart"); restart.IsScalar() {
-		c.Restarts = !restart.Unknown && restart.Text != "no" && restart.Text != "false"
+		c.Restarts = !restart.Unknown && (restart.Text == types.RestartPolicyAlways || restart.Text == types.RestartPolicyUnlessStopped)
 	}
 	own, fromFiles := variables{}, variables{}
 	for _, f := range service.Get("environment").Entries() {

@@ -162,14 +162,14 @@ func (p *project) golangci(args ...string) (stdout, stderr []byte, status int) {
 	return p.run(filepath.Join(bin, "golangci"), append([]string{"run", "--allow-parallel-runners"}, args...)...)
 }
 
-// plugin returns the issues of all linters, the default ones too.
+// plugin returns the issues of gracelint, and of the type checker, which would keep it from running.
 func (p *project) plugin(args ...string) (findings []string) {
 	p.Helper()
 	stdout, stderr, status := p.golangci(append(args, "--output.json.path=stdout", "--show-stats=false")...)
 	var report struct {
 		Issues []struct {
-			Text string
-			Pos  struct {
+			FromLinter, Text string
+			Pos              struct {
 				Filename string
 				Line     json.Number
 			}
@@ -181,5 +181,11 @@ func (p *project) plugin(args ...string) (findings []string) {
 	for _, issue := range report.Issues {
 		findings = append(findings, p.finding(issue.Pos.Filename, issue.Pos.Line.String(), issue.Text))
 	}
-	return p.gate(findings, status, stderr)
+	p.gate(findings, status, stderr)
+	for i, issue := range slices.Backward(report.Issues) {
+		if issue.FromLinter != "gracelint" && issue.FromLinter != "typecheck" {
+			findings = slices.Delete(findings, i, i+1)
+		}
+	}
+	return findings
 }

@@ -21,9 +21,11 @@ func TestDriversAgree(t *testing.T) {
 	p.expect("vet, after an edit of main", p.vet(), p.wanted...)
 	p.expect("the plugin, after an edit of main", p.plugin(), p.wanted...)
 
-	// The finding is cached with main, but the comment is three imports away.
+	// The findings are cached with main, but the comment is three imports away. The drain is a related place of the second.
 	p.replace("internal/drain/drain.go", "// want shutdown-no-deadline", "//nolint:gracelint // requests are short")
-	rest := slices.DeleteFunc(p.wanted, func(f string) bool { return strings.HasSuffix(f, "shutdown-no-deadline") })
+	rest := slices.DeleteFunc(p.wanted, func(f string) bool {
+		return strings.HasSuffix(f, "shutdown-no-deadline") || strings.HasSuffix(f, "fatal-on-server-closed")
+	})
 	p.expect("the command, after //nolint", p.command(), rest...)
 	p.expect("vet, after //nolint", p.vet(), rest...)
 	p.expect("the plugin, after //nolint", p.plugin(), rest...)
@@ -33,7 +35,8 @@ func TestFix(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "service")
 	p.expect("before", p.plugin(), p.wanted...)
-	p.expect("while fixing", p.plugin("--fix"))
+	// staticcheck offers two fixes for os.Kill, which conflict with each other.
+	p.expect("while fixing", p.plugin("--fix", "--disable=staticcheck"))
 	p.expect("after", p.plugin())
 	p.expect("the command, after", p.command())
 }
@@ -41,7 +44,7 @@ func TestFix(t *testing.T) {
 func TestFixThreeImportsFromMain(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "drivers")
-	p.golangci("--fix")
+	p.golangci("--fix", "--enable-only=gracelint")
 	p.expect("after", p.plugin())
 	p.expect("the command, after", p.command())
 }
@@ -66,7 +69,7 @@ func TestSettings(t *testing.T) {
 	p.replace(".golangci.yml", "rules: []", "rules: [abrupt-stop]")
 	p.expect("with one rule", p.plugin())
 
-	p.replace(".golangci.yml", "abrupt-stop", "abrupt-stpo")
+	p.replace(".golangci.yml", "abrupt-stop", "abrupt-stopp")
 	if _, stderr, status := p.golangci(); status < 2 || !strings.Contains(string(stderr), "no rule is named") {
 		t.Errorf("with a misspelt rule: status %d\n%s", status, stderr)
 	}
