@@ -245,6 +245,7 @@ func (g *goroutine) entry(t *table, key value, elem *ir.Type, add bool) (*cell, 
 		return t.cells[len(t.cells)-1], boolean(true)
 	case unsure:
 		// The entry that was meant may have been a step of the shutdown.
+		g.spend(len(t.keys))
 		if g.signalled && (g.potential(t).Has(acting) || holdsChannel(t)) {
 			g.now.guessed, g.hedged = true, true
 		}

@@ -27,7 +27,7 @@ func init() {
 		},
 		"Contains": func(c *call) value {
 			values, open := elements(c.arg(0))
-			var found value = boolean(false)
+			found := boolean(false)
 			for _, v := range values {
 				found = or(found, equal(v, c.arg(1)))
 			}

@@ -120,7 +120,7 @@ func equalStructs(a *structure, y value) value {
 	case a.rest != b.rest, a.state != nil, b.state != nil:
 		return newUnknown(boolType)
 	}
-	var same value = boolean(true)
+	same := boolean(true)
 	for _, f := range slices.Concat(a.fields, b.fields) {
 		x, y := a.lookup(f.name), b.lookup(f.name)
 		_, nested := plain(f.cell.v).(*structure)

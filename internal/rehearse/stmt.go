@@ -180,7 +180,7 @@ func (g *goroutine) switches(s *ir.Switch) flow {
 }
 
 func (g *goroutine) matches(tag value, c *ir.Case) value {
-	var cond value = boolean(false)
+	cond := boolean(false)
 	for _, e := range c.Values {
 		v := g.eval(e)
 		if s, ok := plain(tag).(scalar); !ok || s.kind != ir.Bool || s.n == 0 {

@@ -143,11 +143,14 @@ func pointerTo(t *ir.Type) *ir.Type { return &ir.Type{Kind: ir.Pointer, Elem: t}
 
 func structType(name string) *ir.Type { return &ir.Type{Kind: ir.Struct, Name: name} }
 
-func boolean(b bool) scalar {
+// These are made once, as each comparison would else allocate its answer.
+var yes, no value = scalar{kind: ir.Bool, n: 1}, scalar{kind: ir.Bool}
+
+func boolean(b bool) value {
 	if b {
-		return scalar{kind: ir.Bool, n: 1}
+		return yes
 	}
-	return scalar{kind: ir.Bool}
+	return no
 }
 
 func integer[T ~int | ~int64](n T) scalar { return scalar{kind: ir.Int, n: int64(n)} }
