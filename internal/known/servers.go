@@ -161,6 +161,7 @@ var controlFlow = []Library{
 		Name: "Kubernetes component-base", Packages: list("k8s.io/component-base/cli", "k8s.io/component-base/cli/flag"),
 		Harmless: list("SetUsageAndHelpFunc"), Model: "Run, which runs a cobra command",
 	},
+	{Name: "ff", Packages: list("github.com/peterbourgon/ff/v4", "github.com/peterbourgon/ff/v3/ffcli"), Model: "each command that can serve, with its context"},
 	{Name: "go-flags", Packages: list("github.com/jessevdk/go-flags"), Model: "each command that can serve, with its tags"},
 	{Name: "urfave/cli", Packages: list("github.com/urfave/cli/v2", "github.com/urfave/cli/v3"), Model: "each command that can serve, with its hooks, flags and context"},
 	{

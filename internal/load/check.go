@@ -67,7 +67,7 @@ func (g *graph) placeFaults(e edge) {
 	to := e.to
 	if len(to.faults) == 0 && len(to.sources) == 0 && (to.own || to.outline != nil && to.outline.name == "") {
 		to.faults = append(to.faults, newCause(finding.Position{},
-			"build constraints exclude all Go files of package %s on linux/amd64; give the tags that it needs with --tags", to.path))
+			"build constraints exclude all Go files of package %s on linux/amd64; give the tags that it needs with --tags, or set GOEXPERIMENT", to.path))
 	}
 	for _, fault := range to.faults {
 		if !fault.Pos.IsValid() {

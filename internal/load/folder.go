@@ -58,6 +58,8 @@ func (l *Loader) has(dir folder, name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+
 // readFile reads a regular file of bounded size. Opening a pipe would block.
 func (l *Loader) readFile(dir folder, name string) ([]byte, error) {
 	fsys, base := l.open(dir)
@@ -69,7 +71,7 @@ func (l *Loader) readFile(dir folder, name string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
 	case info.Size() > MaxFileSize:
-		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+		return nil, errTooLarge
 	}
 	data, err := fs.ReadFile(fsys, name)
 	return data, withoutPath(err)
@@ -124,6 +126,9 @@ func (l *Loader) readSources(ctx context.Context, dir folder, names []string, pl
 			break
 		}
 		text, ok, err := l.readSource(dir, name, platform)
+		if errors.Is(err, errTooLarge) && !dir.inRepo {
+			continue // a dependency's embedded assets, which the user cannot change
+		}
 		if file := path.Join(dir.path, name); err != nil {
 			failures = append(failures, finding.Error{Pos: finding.Position{File: file}, Message: "cannot read the Go file: " + err.Error()})
 		} else if ok {

@@ -295,3 +295,26 @@ func FuzzSplit(f *testing.F) {
 		}
 	})
 }
+
+func TestDependencyWithAssetsAndCgoIsNoError(t *testing.T) {
+	dir := unpack(t, `-- app/go.mod --
+module app
+require dep v1.0.0
+replace dep => ../dep
+-- app/a.go --
+package app
+import "dep"
+var _ int32 = dep.Any
+-- dep/go.mod --
+module dep
+-- dep/dep.go --
+package dep
+// #define ANY -1
+import "C"
+const Any = int32(C.ANY)
+-- dep/assets.go --
+package dep
+`)
+	must(t, os.Truncate(filepath.Join(dir, "dep", "assets.go"), MaxFileSize+1))
+	expect(t, filepath.Join(dir, "app"), "app\n")
+}

@@ -3,8 +3,10 @@ package rehearse
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
@@ -69,7 +71,7 @@ func (m *machine) isDoubtful(w *wait) bool {
 		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
 		return foreign(w) && (!w.awaitsRequest() || !w.ops[0].typ.IsError())
 	}
-	if foreign(w) || m.hedged || m.Handler.channel != nil && m.Handler.channel.lost {
+	if foreign(w) || m.hedged || m.startUpIsHeld() || m.Handler.channel != nil && m.Handler.channel.lost {
 		return true
 	}
 	// A loop that could not be followed to its end may be the one that main waits for.
@@ -92,7 +94,7 @@ func (m *machine) loseToForeignWaits() {
 		if w == nil || w.internal || w.parked != nil || g.done {
 			continue
 		}
-		if _, foreign := m.foreignCase(w); !foreign {
+		if _, foreign := m.foreignCase(w); !foreign || !m.signalled && w.awaitsEvents() {
 			continue
 		}
 		effects := g.ahead()
@@ -191,4 +193,12 @@ func continues(before course.Step, s *step) bool {
 // awaitsRequest reports whether requests are the only foreign code that may end w.
 func (w *wait) awaitsRequest() bool {
 	return len(w.ops) > 0 && !w.opaque && !slices.ContainsFunc(w.ops, func(op operation) bool { return op.channel.isForeign() && !op.channel.byRequest })
+}
+
+// awaitsEvents reports whether all that foreign code can send to w is a library's events or errors, as a watcher of files does. Those are no stop signal.
+func (w *wait) awaitsEvents() bool {
+	isEvent := func(op operation) bool { return op.typ != nil && op.typ.Kind == ir.Struct && strings.HasSuffix(op.typ.Name, "Event") }
+	return slices.ContainsFunc(w.ops, isEvent) && !slices.ContainsFunc(w.ops, func(op operation) bool {
+		return op.channel.isForeign() && !isEvent(op) && (op.typ == nil || !op.typ.IsError())
+	})
 }

@@ -74,6 +74,10 @@ func (g *goroutine) lap(l *loop) bool {
 	case g.blind != l.blind:
 		limit = lapsBlind
 	}
+	if l.idle >= limit && l.tested && l.spinning && !g.signalled && g.ahead().Has(reach.Serves) {
+		// It works through data that is not known, and must end for the server to start.
+		return false
+	}
 	if l.idle >= limit {
 		g.park(l)
 		l.idle = max(limit-lapsBlind, 0)

@@ -27,6 +27,9 @@ func init() {
 		}
 		return f.value.v, true
 	}
+	for _, ff := range []string{"github.com/peterbourgon/ff/v3/ffcli", "github.com/peterbourgon/ff/v4"} {
+		register(ff, models{"Command.Run": ffRun, "Command.ParseAndRun": ffRun})
+	}
 	register(kong, models{
 		"Parse": kongParse, "New": kongParse, "Must": kongParse,
 		"Kong.Parse":     func(c *call) value { return tuple{c.recv, nil} },
@@ -38,14 +41,15 @@ func init() {
 	})
 }
 
-func urfaveTree(v value, parent *command) *command {
+// literalTree reads commands that are written as nested structs.
+func literalTree(v value, parent *command) *command {
 	s := structOf(v)
 	aliases, _ := elements(s.get("Aliases"))
-	cmd := &command{names: texts(append(aliases, s.get("Name"))), value: v, action: s.get("Action"), parent: parent}
+	cmd := &command{names: texts(append(aliases, s.get("Name"))), value: v, action: firstField(s, "Action", "Exec"), parent: parent}
 	children, _ := elements(firstField(s, "Commands", "Subcommands"))
 	for _, child := range children {
 		if len(cmd.lineage()) < maxCommandDepth && structOf(child) != s {
-			cmd.children = append(cmd.children, urfaveTree(child, cmd))
+			cmd.children = append(cmd.children, literalTree(child, cmd))
 		}
 	}
 	return cmd
@@ -53,7 +57,7 @@ func urfaveTree(v value, parent *command) *command {
 
 // urfaveRun runs Before, Action and After of the chosen command and of those above it.
 func urfaveRun(c *call) value {
-	cmd := c.pickCommand(urfaveTree(c.recv, nil))
+	cmd := c.pickCommand(literalTree(c.recv, nil))
 	if cmd == nil {
 		return c.results()
 	}
@@ -82,6 +86,14 @@ func urfaveRun(c *call) value {
 	c.owed = owed
 	c.inTurn(after, args...)
 	return c.withError(err)
+}
+
+func ffRun(c *call) value {
+	cmd := c.pickCommand(literalTree(c.recv, nil))
+	if cmd == nil {
+		return c.results()
+	}
+	return c.withError(c.apply(cmd.action, c.arg(0), commandLine()))
 }
 
 var urfaveFlagTypes = map[string]*ir.Type{

@@ -46,7 +46,7 @@ func (c *call) isRunning(s *Server) bool {
 		c.list(s)
 		return true
 	}
-	if s.value.rest != nil && !s.inner {
+	if s.value.rest != nil && !s.inner && !c.isFieldOfServer(s.value.rest) {
 		// A server of unknown origin may be another name for one that runs.
 		e := &escape{site: c.Site, reason: "it may be the one that " + c.Text + " stops"}
 		for _, other := range c.Servers {
@@ -58,6 +58,12 @@ func (c *call) isRunning(s *Server) bool {
 	// A serve call that comes later returns at once.
 	c.close(s.ended)
 	return false
+}
+
+// isFieldOfServer reports whether u is one of a framework's own servers, such as echo's Server.
+func (m *machine) isFieldOfServer(u *unknown) bool {
+	outer := structOf(u.parent)
+	return outer != nil && u.from == "" && m.program.Table.ServerType(outer.typ.Name) != nil
 }
 
 func (c *call) drain() value {

@@ -31,6 +31,8 @@ var (
 
 	sideWord    = regexp.MustCompile(`^_*(metrics|health(y|z|[-_]?check)?|ready[z]?|readiness|live[z]?|liveness|alive|startup[z]?|pprof|debug|prometheus)$`)
 	neutralWord = regexp.MustCompile(`^(|-|_|api|v\d+|internal|actuator|probes?|ping|status|version)$`)
+	// A path that ends in one of these is where an application is mounted.
+	mountWord = regexp.MustCompile(`^(api|v\d+|internal)$`)
 )
 
 const defaultMux = "net/http.ServeMux"
@@ -256,5 +258,6 @@ func classify(pattern value) (side, neutral bool) {
 	}
 	words := strings.Split(path, "/")
 	i := slices.IndexFunc(words, func(word string) bool { return !neutralWord.MatchString(word) })
-	return i >= 0 && sideWord.MatchString(words[i]) && (i == len(words)-1 || !strings.ContainsAny(path, ":{") || words[i] == "debug"), i < 0
+	neutral = i < 0 && !mountWord.MatchString(words[len(words)-1])
+	return i >= 0 && sideWord.MatchString(words[i]) && (i == len(words)-1 || !strings.ContainsAny(path, ":{") || words[i] == "debug"), neutral
 }

@@ -35,7 +35,27 @@ func (m *machine) advanceStartUp() bool {
 		m.main.holds(t.Pos)
 		m.fireTimer(t)
 	}
-	return t != nil
+	return t != nil || m.releaseStartUp()
+}
+
+// releaseStartUp gives main the value that it waits for on the way to its first server. A guess has passed the sender by.
+func (m *machine) releaseStartUp() bool {
+	w := m.main.waiting
+	if !m.startUpIsHeld() || w.internal || len(w.ops) != 1 || m.main.released[w.pos] > 0 {
+		return false
+	}
+	if op := w.ops[0]; op.sends || op.channel == nil || op.channel.context != nil || m.isSubscribed(op.channel) {
+		return false
+	}
+	m.release(w, 0)
+	return true
+}
+
+// startUpIsHeld reports whether main has been blocked since before the signal, with nothing serving and a server still ahead.
+func (m *machine) startUpIsHeld() bool {
+	w := m.main.waiting
+	return w != nil && !w.late && !m.main.atWork() && len(m.Consumers) == 0 &&
+		!slices.ContainsFunc(m.Servers, func(s *Server) bool { return s.Kind == nil || !m.isSide(s) }) && m.main.ahead().Has(reach.Serves)
 }
 
 // startUpCase returns the foreign case of w that start-up is waiting for, or -1: one that leads on to a server or a subscription.
