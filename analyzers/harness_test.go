@@ -9,6 +9,7 @@ import (
 	"go/types"
 	"maps"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,12 @@ import (
 	"github.com/gracelint/gracelint/analyzers"
 	"github.com/gracelint/gracelint/finding"
 )
+
+func TestMain(m *testing.M) {
+	// The heap is small and the garbage plenty.
+	debug.SetGCPercent(400)
+	m.Run()
+}
 
 const modulePath = "example.com/svc"
 

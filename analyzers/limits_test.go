@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,14 +49,12 @@ func main() {
 // A strain is code that is put into faultyService.
 type strain struct{ name, declarations, statements string }
 
-// bothPlaces runs test with the statements before the signal, and after it.
-func (s strain) bothPlaces(t *testing.T, test func(*testing.T, tree)) {
-	t.Run(s.name+"/at start-up", func(t *testing.T) {
-		test(t, tree{"main.go": fmt.Sprintf(faultyService, s.declarations, s.statements, "")})
-	})
-	t.Run(s.name+"/after the signal", func(t *testing.T) {
-		test(t, tree{"main.go": fmt.Sprintf(faultyService, s.declarations, "", s.statements)})
-	})
+func (s strain) atStartUp() tree {
+	return tree{"main.go": fmt.Sprintf(faultyService, s.declarations, s.statements, "")}
+}
+
+func (s strain) afterTheSignal() tree {
+	return tree{"main.go": fmt.Sprintf(faultyService, s.declarations, "", s.statements)}
 }
 
 // numbered repeats a format for 0 to n-1. %[1]d is the number, and %[2]d the next.
@@ -86,7 +85,6 @@ var strains = []strain{
 	{"a long chain of calls", numbered(3000, "func f%d() { f%d() }") + "func f3000() { time.Sleep(1) }", "f0()"},
 	{"a wide call tree", numbered(40, "func f%[1]d() { f%[2]d(); f%[2]d(); f%[2]d() }") + "func f40() {}", "f0()"},
 	{"a wide call tree that waits", numbered(40, "func f%[1]d() { f%[2]d(); f%[2]d() }") + "func f40() { time.Sleep(1) }", "f0()"},
-	{"thousands of goroutines", "", "var wg sync.WaitGroup; for range 100 { for range 1000 { wg.Go(func() { time.Sleep(time.Second) }) } }; wg.Wait()"},
 	{"thousands of go statements", "func f(_, _ int) { select {} }", numbered(6000, "go f(%d, %d)")},
 	{"a chain of goroutines", "", "c := make(chan int); first := c; for range 2000 { in, out := c, make(chan int); go func() { out <- <-in }(); c = out }; first <- 1; <-c"},
 	{"goroutines that never rest", "", "a, b := make(chan int), make(chan int); go func() { for { a <- <-b } }(); go func() { for { b <- 1; <-a } }()"},
@@ -94,20 +92,15 @@ var strains = []strain{
 	{"a timer that sets itself", "func f() { time.AfterFunc(time.Millisecond, f) }", "f()"},
 	{"a chain of contexts", "", "c := ctx; for range 100000 { c, _ = context.WithTimeout(c, time.Hour) }; _ = c.Err()"},
 	{"a huge bound", "", "n := 0; for i := 0; i < 1<<62; i++ { n += i }; for range 1 << 62 { n++ }"},
-	{"nested huge bounds", "", "n := 0;" + nested(30, "for range 1 << 40 {", "n++", "}")},
 	{"an endless loop", "", "n := 0; for n >= 0 { n++ }"},
 	{"an endless goto", "", "n := 0\nagain: n++; if n > 0 { goto again }"},
 	{"a string that doubles", "", `s := "ab"; for range 200 { s += s; s = strings.ReplaceAll(s, "", s); s = fmt.Sprintf("%s%s", s, s) }`},
-	{"a slice that doubles", "", "s := []int{1}; for range 2000 { s = append(s, s...); s = slices.Concat(s, s) }"},
-	{"a struct that doubles", "type T struct{ a, b any }", "var t T; for range 200 { t = T{t, t} }; _ = t == t; fmt.Println(t)"},
 	{"an error that doubles", "", `err := errors.New(""); for range 200 { err = errors.Join(err, err) }; _ = errors.Is(err, os.ErrClosed)`},
 	{"a closure that doubles", "", "f := func() {}; for range 200 { g := f; f = func() { g(); g() } }; f(); http.HandleFunc(\"/\", func(http.ResponseWriter, *http.Request) { f() })"},
 	{"a condition that doubles", "", `b := os.Getenv("A") == ""; for range 200 { b = b && !b || b }; if b { fmt.Println() }`},
 	{"a type that doubles", numbered(18, "type T%d struct{ a, b T%d }") + "type T18 struct{ n int }", "var t T0; u := t; fmt.Println(&u)"},
 	{"huge arrays", "var a [1 << 30]byte; var b [60][60][60][60][60]byte", "a[5] = 1; c := b; c[1][1][1][1][1] = 1; _ = [...]int{1 << 28: 1}"},
 	{"huge makes", "", "n := 1 << 40; _, _, _ = make([]int, n), make(chan int, n), make(map[int]int, n); n = -1; _, _ = make([]int, n), make(chan int, n)"},
-	{"a map that grows", "", "m := map[int]int{}; for i := range 2000 { for j := range 2000 { m[i*2000+j] = j } }"},
-	{"a map of unknown keys", "var m = map[string]func(){}; func f(n int) { k := os.Getenv(fmt.Sprint(n)); if m[k] == nil && n > 0 { f(n-1); f(n-1); f(n-1); m[k] = func() { time.Sleep(1) } } }", "f(11)"},
 	{"values that hold themselves", "type T struct{ next *T; all []any; by map[int]any }", "t := &T{all: []any{nil}, by: map[int]any{}}; t.next, t.all[0], t.by[0] = t, t.all, t.by; os.NewFile(0, fmt.Sprint(t)); http.Handle(\"/\", any(t).(http.Handler))"},
 	{"integers that overflow", "", "n := 3; for range 200 { n *= n; n <<= n }; m := -1 << 63; _, _, _ = m / -1, -m, 1<<m"},
 	{"durations that overflow", "", "d := time.Duration(1<<63 - 1); time.Sleep(d); time.Sleep(d); time.Sleep(d * d); time.Sleep(-d); <-time.After(d)"},
@@ -126,12 +119,29 @@ var strains = []strain{
 	{"many servers", "", numbered(300, `if os.Getenv("A%d") == "%d" { go new(http.Server).ListenAndServe() }`)},
 }
 
+// exhausting strains run until a limit stops them, wherever they stand, so one place is enough.
+var exhausting = []strain{
+	{"thousands of goroutines", "", "var wg sync.WaitGroup; for range 100 { for range 1000 { wg.Go(func() { time.Sleep(time.Second) }) } }; wg.Wait()"},
+	{"nested huge bounds", "", "n := 0;" + nested(30, "for range 1 << 40 {", "n++", "}")},
+	{"a slice that doubles", "", "s := []int{1}; for range 2000 { s = append(s, s...); s = slices.Concat(s, s) }"},
+	{"a struct that doubles", "type T struct{ a, b any }", "var t T; for range 200 { t = T{t, t} }; _ = t == t; fmt.Println(t)"},
+	{"a map that grows", "", "m := map[int]int{}; for i := range 2000 { for j := range 2000 { m[i*2000+j] = j } }"},
+	{"a map of unknown keys", "var m = map[string]func(){}; func f(n int) { k := os.Getenv(fmt.Sprint(n)); if m[k] == nil && n > 0 { f(n-1); f(n-1); f(n-1); m[k] = func() { time.Sleep(1) } } }", "f(11)"},
+}
+
 // mostAllocated is all that one judgement may allocate. It bounds both memory and work, where a clock would make the test flaky.
 const mostAllocated = 1 << 30
 
 func TestStrainsEndAndDoNotLookClean(t *testing.T) {
+	programs := map[string]tree{}
 	for _, s := range strains {
-		s.bothPlaces(t, func(t *testing.T, src tree) {
+		programs[s.name+"/at start-up"] = s.atStartUp()
+	}
+	for _, s := range slices.Concat(strains, exhausting) {
+		programs[s.name+"/after the signal"] = s.afterTheSignal()
+	}
+	for name, src := range programs {
+		t.Run(name, func(t *testing.T) {
 			m := src.compile(t)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)

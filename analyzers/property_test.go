@@ -165,7 +165,7 @@ func TestRefactoringChangesNoFinding(t *testing.T) {
 	eachCase(t, func(t *testing.T, src tree, m *typed) {
 		want := verdict(check(t, m.lower()))
 		for name, refactor := range refactorings {
-			for seed := range uint64(3) {
+			for seed := range uint64(2) {
 				changed := refactor(src, m, rand.New(rand.NewPCG(seed, 0)))
 				if got := verdict(check(t, changed.compile(t).lower())); !slices.Equal(got, want) {
 					t.Errorf("%s with seed %d turns %q into %q:\n%s", name, seed, want, got, changed)

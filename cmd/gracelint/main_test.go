@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -21,6 +22,8 @@ const projectRoot = "../.."
 var update = flag.Bool("update", false, "rewrite the expected output of scripts and of the manual's samples")
 
 func TestMain(m *testing.M) {
+	// A thousand small runs share this process, and would spend much of their time in the collector.
+	debug.SetGCPercent(800)
 	testscript.Main(m, map[string]func(){"gracelint": main})
 }
 

@@ -108,19 +108,19 @@ func TestModuleBesideTheRepositoryIsADependency(t *testing.T) {
 -- repo/go.mod --
 module app
 
-require example.com/shared v0.0.0
+require example.com/common v0.0.0
 
-replace example.com/shared => ../shared
+replace example.com/common => ../common
 -- repo/main.go --
 package main
 
-import "example.com/shared"
+import "example.com/common"
 
-func main() { println(shared.Port) }
--- shared/go.mod --
-module example.com/shared
--- shared/shared.go --
-package shared
+func main() { println(common.Port) }
+-- common/go.mod --
+module example.com/common
+-- common/common.go --
+package common
 
 const Port = 80
 `)
