@@ -197,7 +197,9 @@ func (w *wait) awaitsRequest() bool {
 
 // awaitsEvents reports whether all that foreign code can send to w is a library's events or errors, as a watcher of files does. Those are no stop signal.
 func (w *wait) awaitsEvents() bool {
-	isEvent := func(op operation) bool { return op.typ != nil && op.typ.Kind == ir.Struct && strings.HasSuffix(op.typ.Name, "Event") }
+	isEvent := func(op operation) bool {
+		return op.typ != nil && op.typ.Kind == ir.Struct && strings.HasSuffix(op.typ.Name, "Event")
+	}
 	return slices.ContainsFunc(w.ops, isEvent) && !slices.ContainsFunc(w.ops, func(op operation) bool {
 		return op.channel.isForeign() && !isEvent(op) && (op.typ == nil || !op.typ.IsError())
 	})
