@@ -11,14 +11,13 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gocheck"
 	"github.com/gracelint/gracelint/internal/gofix"
 	"github.com/gracelint/gracelint/internal/ignore"
 	"github.com/gracelint/gracelint/internal/ir"
-	"github.com/gracelint/gracelint/internal/known"
-	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A codeFact holds a package's code and that of all the user's packages below
@@ -65,8 +64,8 @@ func rehearsePackage(pass *analysis.Pass, settings Settings) (findings []finding
 			err = fmt.Errorf("internal error in %s: %v", pass.Pkg.Path(), r)
 		}
 	}()
-	pkg := Lower(Source{Fset: pass.Fset, Files: files, Types: pass.Pkg, Info: pass.TypesInfo})
-	self := packed{Path: pkg.Path, Matters: matters(pkg, settings)}
+	pkg := gocheck.Lower(gocheck.Source{Fset: pass.Fset, Files: files, Types: pass.Pkg, Info: pass.TypesInfo})
+	self := packed{Path: pkg.Path, Matters: gocheck.Matters(pkg, settings.Libraries)}
 	for _, f := range files {
 		name := pass.Fset.File(f.FileStart).Name()
 		content, err := os.ReadFile(name)
@@ -94,13 +93,6 @@ func rehearsePackage(pass *analysis.Pass, settings Settings) (findings []finding
 	return findings, nil
 }
 
-func matters(pkg *Package, settings Settings) bool {
-	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, known.NewTable(settings.Libraries))
-	return slices.ContainsFunc(alone.AllUses(), func(use reach.Use) bool {
-		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler)
-	})
-}
-
 func importedCode(pass *analysis.Pass) []packed {
 	var all []packed
 	for _, imported := range pass.Pkg.Imports() {
@@ -120,8 +112,8 @@ func toldBelow(f finding.Finding, below []packed) bool {
 	})
 }
 
-func judgePackage(pkg *Package, below []packed, settings Settings) ([]finding.Finding, error) {
-	pkgs := []*Package{pkg}
+func judgePackage(pkg *ir.Package, below []packed, settings Settings) ([]finding.Finding, error) {
+	pkgs := []*ir.Package{pkg}
 	for _, p := range below {
 		decoded, err := ir.Decode(p.Code)
 		if err != nil {
@@ -129,13 +121,13 @@ func judgePackage(pkg *Package, below []packed, settings Settings) ([]finding.Fi
 		}
 		pkgs = append(pkgs, decoded)
 	}
-	ctx, codebase := context.Background(), NewCodebase(pkgs, settings.Libraries)
+	ctx, codebase := context.Background(), gocheck.NewCodebase(pkgs, nil, settings.Libraries)
 	var findings []finding.Finding
 	room := gofix.Unlinked
-	if program := codebase.program(pkg); program == nil {
-		findings = codebase.checkLibrary(ctx, pkg).Findings
-	} else if findings = program.Check(ctx, Options{}).Findings; settings.Grace > 0 {
-		c, err := program.Course(ctx, course.Launch{})
+	if program := codebase.Program(pkg); program == nil {
+		findings = codebase.CheckLibrary(ctx, pkg).Findings
+	} else if findings = program.Check(ctx, gocheck.Options{}).Findings; settings.Grace > 0 {
+		c, err := program.Shutdown(ctx, shutdown.Launch{})
 		if err != nil {
 			return nil, err
 		}
@@ -157,7 +149,7 @@ func judgePackage(pkg *Package, below []packed, settings Settings) ([]finding.Fi
 func addFixes(findings []finding.Finding, room time.Duration) {
 	waits := 0
 	for _, f := range findings {
-		if f.Mend.Kind.AddsWait() {
+		if f.Request.Kind.AddsWait() {
 			waits++
 		}
 	}
@@ -165,8 +157,8 @@ func addFixes(findings []finding.Finding, room time.Duration) {
 		room /= time.Duration(max(waits, 1))
 	}
 	for i, f := range findings {
-		if f.Mend.Kind != 0 {
-			findings[i].Fix = gofix.FixOnDisk(f.Mend, room)
+		if f.Request.Kind != 0 {
+			findings[i].Fix = gofix.FixOnDisk(f.Request, room)
 		}
 	}
 }

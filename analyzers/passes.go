@@ -1,3 +1,4 @@
+// Package analyzers offers gracelint's rules about Go code as go/analysis passes.
 package analyzers
 
 import (
@@ -13,9 +14,13 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gocheck"
 	"github.com/gracelint/gracelint/internal/rulebook"
 )
+
+// A Library describes a team's own server, logger or pool.
+type Library = gocheck.Library
 
 // Settings configure the passes. The zero value has every rule, and no notes.
 type Settings struct {
@@ -31,11 +36,7 @@ type Settings struct {
 
 // Rules returns the rules that the passes can report.
 func Rules() []finding.Rule {
-	var names []finding.Rule
-	for _, r := range rules {
-		names = append(names, r.name)
-	}
-	return append(names, finding.GraceTooShort, finding.GraceMargin, finding.BadIgnore)
+	return append(gocheck.Rules(), finding.GraceTooShort, finding.GraceMargin, finding.BadIgnore)
 }
 
 // Analyzers returns a pass for each rule, with the default settings.

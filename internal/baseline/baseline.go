@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // version is the format that this package reads and writes.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 var shell = finding.Finding{Rule: finding.ShellForm, Pos: finding.Position{File: "Dockerfile", Line: 4}, Subject: "CMD"}

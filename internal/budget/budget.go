@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Longest is the greatest length that a budget has. Sums stop there and do not overflow.
@@ -19,20 +19,20 @@ const Longest = 100 * 365 * 24 * time.Hour
 // The zero value is a stop in which nothing has happened yet.
 type Budget struct {
 	// Steps are in order of their start, which counts from the start of the stop.
-	Steps []course.Step
+	Steps []shutdown.Step
 	// Total is a lower bound if AtLeast is set.
 	Total   time.Duration
 	AtLeast bool
 }
 
 // Then returns b followed by a step, whose Start it sets.
-func (b Budget) Then(step course.Step) Budget {
+func (b Budget) Then(step shutdown.Step) Budget {
 	step.Start = 0
-	return b.ThenCourse(course.Course{Steps: []course.Step{step}, Total: step.Duration, AtLeast: step.Length == course.Unknown})
+	return b.ThenCourse(shutdown.Summary{Steps: []shutdown.Step{step}, Total: step.Duration, AtLeast: step.Length == shutdown.Unknown})
 }
 
 // ThenCourse returns b followed by all that a program does after the signal.
-func (b Budget) ThenCourse(c course.Course) Budget {
+func (b Budget) ThenCourse(c shutdown.Summary) Budget {
 	steps := slices.Clip(b.Steps)
 	for _, step := range c.Steps {
 		step.Start, step.Duration = add(b.Total, step.Start), clamp(step.Duration)
@@ -48,16 +48,16 @@ func (b Budget) Beside(other Budget) Budget {
 	return Budget{Steps: steps, Total: max(b.Total, other.Total), AtLeast: b.AtLeast || other.AtLeast}
 }
 
-func byStart(a, b course.Step) int { return cmp.Compare(a.Start, b.Start) }
+func byStart(a, b shutdown.Step) int { return cmp.Compare(a.Start, b.Start) }
 
 // chosen is the part of the total that is left without the libraries' defaults.
 func (b Budget) chosen() time.Duration {
-	own := slices.DeleteFunc(slices.Clone(b.Steps), func(s course.Step) bool { return s.LibraryDefault })
+	own := slices.DeleteFunc(slices.Clone(b.Steps), func(s shutdown.Step) bool { return s.LibraryDefault })
 	return b.Total - (covered(b.Steps) - covered(own))
 }
 
 // covered is the time during which at least one of the steps runs.
-func covered(steps []course.Step) time.Duration {
+func covered(steps []shutdown.Step) time.Duration {
 	var sum, until time.Duration
 	for _, s := range slices.SortedFunc(slices.Values(steps), byStart) {
 		if end := s.Start + s.Duration; end > until {

@@ -8,20 +8,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 const second = time.Second
 
 func at(line int) finding.Position { return finding.Position{File: "main.go", Line: line} }
 
-func drain(d time.Duration) course.Step {
-	return course.Step{Name: "srv.Shutdown", Pos: at(9), Duration: d, Length: course.AtMost}
+func drain(d time.Duration) shutdown.Step {
+	return shutdown.Step{Name: "srv.Shutdown", Pos: at(9), Duration: d, Length: shutdown.AtMost}
 }
 
 func TestJudge(t *testing.T) {
-	hook := Budget{}.Then(course.Step{Name: "preStop", Duration: 5 * second})
+	hook := Budget{}.Then(shutdown.Step{Name: "preStop", Duration: 5 * second})
 	library := drain(30 * second)
 	library.LibraryDefault = true
 	field := Grace{Period: 30 * second, Field: "terminationGracePeriodSeconds", Unitless: true}
@@ -38,7 +38,7 @@ func TestJudge(t *testing.T) {
 			Message: "shutdown can take 33s, but the pod is killed after 30s",
 			Help:    "raise terminationGracePeriodSeconds to 38, or let srv.Shutdown wait 20s at most",
 		}},
-		"reaches the default, and more": {hook.Then(drain(25 * second)).Then(course.Step{Length: course.Unknown}), Grace{Period: 30 * second, Default: true}, finding.Finding{
+		"reaches the default, and more": {hook.Then(drain(25 * second)).Then(shutdown.Step{Length: shutdown.Unknown}), Grace{Period: 30 * second, Default: true}, finding.Finding{
 			Rule: finding.GraceTooShort, Severity: finding.SeverityError,
 			Message: "shutdown can take 30s or more, but the pod is killed after the default 30s",
 			Help:    "set the grace period to 35s, or let srv.Shutdown wait 20s at most",
@@ -75,11 +75,11 @@ func TestJudge(t *testing.T) {
 func TestCheckProgram(t *testing.T) {
 	long := drain(28 * second)
 	long.SetAt = at(2)
-	c := course.Course{Handled: true, Total: 28 * second, AtLeast: true, Steps: []course.Step{
+	c := shutdown.Summary{Handled: true, Total: 28 * second, AtLeast: true, Steps: []shutdown.Step{
 		long,
-		{Name: "admin.Shutdown", Pos: at(12), Duration: second, Length: course.AtMost},
-		{Name: "db.Close", Pos: at(13), Start: 28 * second, Length: course.Instant},
-		{Name: "wg.Wait", Pos: at(14), Start: 28 * second, Length: course.Unknown},
+		{Name: "admin.Shutdown", Pos: at(12), Duration: second, Length: shutdown.AtMost},
+		{Name: "db.Close", Pos: at(13), Start: 28 * second, Length: shutdown.Instant},
+		{Name: "wg.Wait", Pos: at(14), Start: 28 * second, Length: shutdown.Unknown},
 	}}
 	f, found := CheckProgram(c, 5*second, Grace{Period: 30 * second})
 	want := []finding.Related{
@@ -92,7 +92,7 @@ func TestCheckProgram(t *testing.T) {
 	if diff := cmp.Diff(want, f.Related); !found || f.Pos != at(9) || diff != "" {
 		t.Errorf("found %t at %v, with terms (-want +got):\n%s", found, f.Pos, diff)
 	}
-	if _, found := CheckProgram(course.Course{}, time.Minute, Grace{Period: second}); found {
+	if _, found := CheckProgram(shutdown.Summary{}, time.Minute, Grace{Period: second}); found {
 		t.Error("a program with no handler has a budget finding")
 	}
 }

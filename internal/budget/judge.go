@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Grace is a grace period, with the words that a finding uses for it.
@@ -37,10 +37,10 @@ func (g Grace) Rule(total time.Duration) finding.Rule {
 
 // CheckProgram judges a program where no manifest is at hand, only a preStop
 // time and a grace period. The finding sits on the program's longest wait.
-func CheckProgram(c course.Course, preStop time.Duration, g Grace) (finding.Finding, bool) {
+func CheckProgram(c shutdown.Summary, preStop time.Duration, g Grace) (finding.Finding, bool) {
 	var b Budget
 	if preStop > 0 {
-		b = b.Then(course.Step{Name: "preStop", Duration: preStop})
+		b = b.Then(shutdown.Step{Name: "preStop", Duration: preStop})
 	}
 	f, found := Judge(b.ThenCourse(c), g)
 	if !found || !c.Handled {
@@ -117,16 +117,16 @@ func (g Grace) help(b Budget) string {
 	return help
 }
 
-func longest(steps []course.Step) (course.Step, bool) {
+func longest(steps []shutdown.Step) (shutdown.Step, bool) {
 	if len(steps) == 0 {
-		return course.Step{}, false
+		return shutdown.Step{}, false
 	}
-	step := slices.MaxFunc(steps, func(a, b course.Step) int { return cmp.Compare(a.Duration, b.Duration) })
+	step := slices.MaxFunc(steps, func(a, b shutdown.Step) int { return cmp.Compare(a.Duration, b.Duration) })
 	return step, step.Duration > 0
 }
 
 // runsAlone reports whether no other wait overlaps step, so that shortening it shortens the whole.
-func (b Budget) runsAlone(step course.Step) bool {
+func (b Budget) runsAlone(step shutdown.Step) bool {
 	overlapping := 0
 	for _, other := range b.Steps {
 		if other.Duration > 0 && other.Start < step.Start+step.Duration && step.Start < other.Start+other.Duration {
@@ -144,14 +144,14 @@ func (b Budget) Terms() []finding.Related {
 		until time.Duration
 	)
 	for _, step := range b.Steps {
-		if step.Length == course.Instant || step.Length != course.Unknown && step.Duration == 0 {
+		if step.Length == shutdown.Instant || step.Length != shutdown.Unknown && step.Duration == 0 {
 			continue
 		}
 		term := finding.Related{Pos: step.Pos, Message: step.Name, Takes: Format(step.Duration)}
 		switch step.Length {
-		case course.AtMost:
+		case shutdown.AtMost:
 			term.Message += ", at most"
-		case course.Unknown:
+		case shutdown.Unknown:
 			term.Message += ", of unknown length"
 			term.Takes = "?"
 		}

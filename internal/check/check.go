@@ -12,17 +12,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/discover"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/manifests/sources"
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
-	"github.com/gracelint/gracelint/manifests"
-	"github.com/gracelint/gracelint/manifests/sources"
 )
 
 // Options say what to check.

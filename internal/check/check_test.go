@@ -7,9 +7,9 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/discover"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 

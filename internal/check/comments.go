@@ -8,10 +8,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ignore"
+	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/rulebook"
-	"github.com/gracelint/gracelint/manifests"
 )
 
 // MaxDirectives is the most ignore comments in one file.

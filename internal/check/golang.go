@@ -7,12 +7,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/gracelint/gracelint/analyzers"
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/config"
-	"github.com/gracelint/gracelint/internal/gofix"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gocheck"
 	"github.com/gracelint/gracelint/internal/ignore"
 	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/load"
@@ -30,7 +28,7 @@ type goCode struct {
 type target struct {
 	packages []goPackage
 	problems []load.Problem
-	codebase *analyzers.Codebase
+	codebase *gocheck.Codebase
 }
 
 // A goPackage is what is kept of a package once its syntax is gone.
@@ -39,13 +37,13 @@ type goPackage struct {
 	files                   []string
 	// commented are the files that may hold an ignore comment.
 	commented []string
-	lowered   *analyzers.Package
+	lowered   *gocheck.Package
 }
 
 // A program is a main package and the Go rules' report on it.
 type program struct {
 	*link.Program
-	code   *analyzers.Program
+	code   *gocheck.Program
 	report finding.Report
 }
 
@@ -58,15 +56,15 @@ func (r *run) checkGo(ctx context.Context) {
 	}
 	inParallel(ctx, len(plan), func(i int) { r.load(ctx, loader, plan[i], r.code.targets[i]) })
 
-	var codebases []*analyzers.Codebase
+	var codebases []*gocheck.Codebase
 	for _, t := range r.code.targets {
 		if t.codebase != nil {
 			codebases = append(codebases, t.codebase)
 			r.code.programs = append(r.code.programs, r.programsOf(t)...)
 		}
 	}
-	inParallel(ctx, len(r.code.programs), func(i int) { r.checkProgram(ctx, r.code.programs[i], analyzers.Options{}) })
-	r.code.libraries = analyzers.CheckLibraries(ctx, codebases)
+	inParallel(ctx, len(r.code.programs), func(i int) { r.checkProgram(ctx, r.code.programs[i], gocheck.Options{}) })
+	r.code.libraries = gocheck.CheckLibraries(ctx, codebases)
 }
 
 // isUnwanted reports whether a module is excluded as a whole, and nothing asks
@@ -108,11 +106,11 @@ func (r *run) load(ctx context.Context, loader *load.Loader, planned load.Target
 		}
 		t.problems = append(t.problems, problems...)
 		slices.SortFunc(t.packages, func(a, b goPackage) int { return cmp.Compare(a.importPath, b.importPath) })
-		lowered := make([]*analyzers.Package, len(t.packages))
+		lowered := make([]*gocheck.Package, len(t.packages))
 		for i, p := range t.packages {
 			lowered[i] = p.lowered
 		}
-		t.codebase = analyzers.NewCodebase(lowered, r.Config.Libraries)
+		t.codebase = gocheck.NewCodebase(lowered, nil, r.Config.Libraries)
 		return nil
 	})
 }
@@ -126,7 +124,7 @@ func keep(p *load.Package) goPackage {
 			kept.commented = append(kept.commented, name)
 		}
 	}
-	kept.lowered = analyzers.Lower(analyzers.Source{
+	kept.lowered = gocheck.Lower(gocheck.Source{
 		Fset: p.Fset, Files: p.Files, Types: p.Types, Info: p.Info,
 		FileName: func(name string) string { return name },
 	})
@@ -162,65 +160,3 @@ func (r *run) nearest(dir, name string) (string, bool) {
 	}
 }
 
-func (r *run) checkProgram(ctx context.Context, p *program, options analyzers.Options) {
-	err := r.attempt("checking "+p.String(), func() error {
-		result := p.code.Check(ctx, options)
-		p.report, p.Serves = result.Report, result.Serves
-		return nil
-	})
-	if err != nil {
-		p.report = finding.Report{Errors: []finding.Error{{Pos: p.Pos, Message: err.Error()}}}
-	}
-}
-
-// recheckPrograms judges again the programs that turn out to be stopped with another signal than SIGTERM.
-func (r *run) recheckPrograms(ctx context.Context) {
-	inParallel(ctx, len(r.code.programs), func(i int) {
-		p := r.code.programs[i]
-		if signals, ok := r.joined.StopSignals[p.Program]; ok {
-			r.checkProgram(ctx, p, analyzers.Options{StopSignals: signals})
-		}
-	})
-}
-
-// addGoFixes turns the findings' requests into edits.
-func (r *run) addGoFixes(findings []finding.Finding) {
-	rooms := r.rooms()
-	for i, f := range findings {
-		if f.Mend.Kind == 0 {
-			continue
-		}
-		room, ok := rooms[f.Mend]
-		if !ok {
-			room = gofix.Unlinked
-		}
-		r.do("preparing the fix for "+f.Pos.String(), func() error {
-			findings[i].Fix = gofix.Fix(r.fsys, f.Mend, room)
-			return nil
-		})
-	}
-}
-
-// rooms returns how long each new wait may be, so that all of a program's together fit its grace periods.
-func (r *run) rooms() map[finding.Mend]time.Duration {
-	rooms := map[finding.Mend]time.Duration{}
-	for _, p := range r.code.programs {
-		room, linked := r.joined.Room[p.Program]
-		if !linked {
-			continue
-		}
-		waits := map[finding.Mend]bool{}
-		for _, f := range p.report.Findings {
-			if f.Mend.Kind.AddsWait() {
-				waits[f.Mend] = true
-			}
-		}
-		for mend := range waits {
-			share := room / time.Duration(len(waits))
-			if least, ok := rooms[mend]; !ok || share < least {
-				rooms[mend] = share
-			}
-		}
-	}
-	return rooms
-}

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // result gathers what the parts found, and keeps what the user asked about.

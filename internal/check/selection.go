@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ignore"
+	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
-	"github.com/gracelint/gracelint/manifests"
 )
 
 // A selection is the part of a run that the patterns ask about, less what is excluded.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/baseline"
 	"github.com/gracelint/gracelint/internal/check"
 	"github.com/gracelint/gracelint/internal/escape"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/fix"
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/config"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/report"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/discover"
 	"github.com/gracelint/gracelint/internal/explain"
+	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
-	"github.com/gracelint/gracelint/manifests"
 )
 
 // A session is a command with its repository open.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 

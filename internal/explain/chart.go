@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/dockerfile"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/escape"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // The columns of a chart. The bars take what the others leave.
@@ -51,14 +51,14 @@ func chartOf(s *service.Service, o Options) chart {
 
 func lengthOf(st step) string {
 	switch st.Length {
-	case course.Exact:
+	case shutdown.Exact:
 		return budget.Format(st.Duration)
-	case course.AtMost:
+	case shutdown.AtMost:
 		if st.Duration == 0 {
 			return budget.Format(0)
 		}
 		return "≤" + budget.Format(st.Duration)
-	case course.Unknown:
+	case shutdown.Unknown:
 		return "?"
 	}
 	return ""
@@ -179,13 +179,13 @@ func (c chart) bar(r row, bars scale) strip {
 		s.write(kill-len(never)-1, never, bad)
 	case r.neverRuns:
 		s.write(kill+2, never, bad)
-	case r.Length == course.Unknown:
+	case r.Length == shutdown.Unknown:
 		for i := from; i < max(kill, from+1); i++ {
 			s.write(i, "┄", wait)
 		}
 	case r.Duration == 0:
 		s.write(from, "•", wait)
-		if r.Length == course.AtMost {
+		if r.Length == shutdown.AtMost {
 			s.label(from, kill, "no time left")
 		}
 	default:

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/service"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Options say how to show a shutdown.
@@ -111,7 +111,7 @@ func tell(s *service.Service, o Options) story {
 	for _, why := range s.Evidence {
 		st.evidence = append(st.evidence, remark{o.place(why.Pos), why.Message})
 	}
-	if len(s.Budget.Steps) > 0 || s.Course.Handled {
+	if len(s.Budget.Steps) > 0 || s.Shutdown.Handled {
 		st.chart = chartOf(s, o)
 	}
 	st.verdict, st.tone = verdict(s)
@@ -166,19 +166,19 @@ func remarks(s *service.Service, o Options) []remark {
 		say(blocker.Pos, "%s ends without waiting, so all after the signal is cut short until that is mended", blocker.Message)
 	}
 	switch {
-	case s.StandIn != "":
-		say(nowhere, "No Go source is linked, so %s stands for the program's part.", s.StandIn)
+	case s.TimeoutVariable != "":
+		say(nowhere, "No Go source is linked, so %s stands for the program's part.", s.TimeoutVariable)
 	case s.Program == nil && len(s.Budget.Steps) > 0:
 		say(nowhere, "No Go source is linked, so the program's own part is not known.")
 	case s.Program == nil:
-	case s.Signal() == course.SIGKILL:
+	case s.Signal() == shutdown.SIGKILL:
 		say(s.Launch.StopSignalAt, "the stop signal is SIGKILL, which no program can handle")
 	case s.LacksSigterm:
-		say(s.Course.SubscribedAt, "the program does not ask for SIGTERM; this is what it would do if it did")
-	case !s.Course.Handled && len(s.Course.Lost) == 0:
+		say(s.Shutdown.SubscribedAt, "the program does not ask for SIGTERM; this is what it would do if it did")
+	case !s.Shutdown.Handled && len(s.Shutdown.Lost) == 0:
 		say(s.Program.Pos, "the program has no shutdown that %s leads to", s.SignalName())
 	}
-	for _, lost := range s.Course.Lost {
+	for _, lost := range s.Shutdown.Lost {
 		say(lost.Pos, "lost track: %s", lost.Reason)
 	}
 	return all

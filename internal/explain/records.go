@@ -3,9 +3,9 @@ package explain
 import (
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Record is a service in the JSON report. What is unknown is null.
@@ -82,7 +82,7 @@ func recordOf(s *service.Service, o Options) Record {
 	for _, why := range s.Evidence {
 		r.Evidence = append(r.Evidence, Remark{o.path(why.Pos.File), why.Pos.Line, why.Message})
 	}
-	for _, lost := range s.Course.Lost {
+	for _, lost := range s.Shutdown.Lost {
 		r.Lost = append(r.Lost, Remark{o.path(lost.Pos.File), lost.Pos.Line, lost.Reason})
 	}
 	if s.Measured() || len(s.Budget.Steps) > 0 {
@@ -93,7 +93,7 @@ func recordOf(s *service.Service, o Options) Record {
 	return r
 }
 
-var kinds = map[course.Length]string{course.Exact: "sleep", course.AtMost: "bounded", course.Unknown: "unknown", course.Instant: "instant"}
+var kinds = map[shutdown.Length]string{shutdown.Exact: "sleep", shutdown.AtMost: "bounded", shutdown.Unknown: "unknown", shutdown.Instant: "instant"}
 
 func stepRecordOf(st step, o Options) StepRecord {
 	r := StepRecord{
@@ -103,7 +103,7 @@ func stepRecordOf(st step, o Options) StepRecord {
 	if st.isSignal {
 		r.Kind = "signal"
 	}
-	if st.Length != course.Unknown {
+	if st.Length != shutdown.Unknown {
 		r.Seconds = new(seconds(st.Duration))
 	}
 	return r

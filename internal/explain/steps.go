@@ -3,13 +3,13 @@ package explain
 import (
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A step is a line of the timeline.
 type step struct {
-	course.Step
+	shutdown.Step
 	isSignal bool
 	// neverRuns is true if SIGKILL comes first in the slowest shutdown.
 	neverRuns bool
@@ -18,7 +18,7 @@ type step struct {
 // stepsOf returns the budget's steps with the stop signal in its place among them.
 func stepsOf(s *service.Service) []step {
 	grace, hasGrace := s.Grace()
-	signal := step{isSignal: true, Step: course.Step{Name: s.SignalName(), Pos: s.Launch.At, Start: s.Before.Total, Length: course.Instant}}
+	signal := step{isSignal: true, Step: shutdown.Step{Name: s.SignalName(), Pos: s.Launch.At, Start: s.Before.Total, Length: shutdown.Instant}}
 	if s.Launch.StopSignalAt.IsValid() {
 		signal.Pos = s.Launch.StopSignalAt
 	}

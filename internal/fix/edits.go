@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/gofix"
 	"github.com/gracelint/gracelint/internal/repo"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A change collects the edits of one fix to one file.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // withoutCancelSince is the release that brought context.WithoutCancel.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // selector returns the x.f of a call x.f() that has no arguments, if the library

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // Unlinked stands for the room that is left where no grace period is known.
@@ -29,7 +29,7 @@ const defaultWait = 20 * time.Second
 // they do and that the code still builds. It reads m's file, the other files
 // of its package and the nearest go.mod from fsys. A wait that the fix sets is
 // no longer than room.
-func Fix(fsys fs.FS, m finding.Mend, room time.Duration) *finding.Fix {
+func Fix(fsys fs.FS, m finding.FixRequest, room time.Duration) *finding.Fix {
 	if m.Kind == 0 || m.Kind.AddsWait() && room < time.Second {
 		return nil
 	}
@@ -37,7 +37,7 @@ func Fix(fsys fs.FS, m finding.Mend, room time.Duration) *finding.Fix {
 	if f == nil {
 		return nil
 	}
-	if m.Kind == finding.MendDetachResult {
+	if m.Kind == finding.FixDetachResult {
 		return detachResult(f, m.Pos)
 	}
 	c := f.callAt(m.Pos, m.Callee)
@@ -49,40 +49,40 @@ func Fix(fsys fs.FS, m finding.Mend, room time.Duration) *finding.Fix {
 		wait = defaultWait
 	}
 	switch m.Kind {
-	case finding.MendAddSigterm:
+	case finding.FixAddSigterm:
 		return addSigterm(c, m.Arg)
-	case finding.MendDropUncatchable:
+	case finding.FixDropUncatchable:
 		return dropUncatchable(c, m.Arg)
-	case finding.MendListSignals:
+	case finding.FixListSignals:
 		return listSignals(c)
-	case finding.MendBufferChannel:
+	case finding.FixBufferChannel:
 		return bufferChannel(c)
-	case finding.MendSkipServerClosed:
+	case finding.FixSkipServerClosed:
 		return skipServerClosed(c)
-	case finding.MendAddDeadline:
+	case finding.FixAddDeadline:
 		return addDeadline(c, m.Arg, wait)
-	case finding.MendDetach:
+	case finding.FixDetach:
 		return detach(c, m.Arg)
-	case finding.MendDetachWithDeadline:
+	case finding.FixDetachWithDeadline:
 		return detachWithDeadline(c, m.Arg, wait)
-	case finding.MendStartTimerLate:
+	case finding.FixStartTimerLate:
 		return startTimerLate(c, m.Arg, room)
-	case finding.MendAddUnit:
+	case finding.FixAddUnit:
 		return addUnit(c, m.Arg, room)
-	case finding.MendStopOnTimer:
+	case finding.FixStopOnTimer:
 		return stopOnTimer(c, c.name(), m.Method, wait)
-	case finding.MendDrainFirst:
+	case finding.FixDrainFirst:
 		return stopOnTimer(c, m.Method, c.name(), wait)
-	case finding.MendCallWithContext:
+	case finding.FixCallWithContext:
 		return callWithContext(c, m.Method, wait)
-	case finding.MendCallWithTimeout:
+	case finding.FixCallWithTimeout:
 		return callWithTimeout(c, m.Method, wait)
 	}
 	return nil
 }
 
 // FixOnDisk is Fix for drivers that name files by their absolute paths, as the edits then do.
-func FixOnDisk(m finding.Mend, room time.Duration) *finding.Fix {
+func FixOnDisk(m finding.FixRequest, room time.Duration) *finding.Fix {
 	if !filepath.IsAbs(m.Pos.File) {
 		return nil
 	}

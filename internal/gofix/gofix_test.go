@@ -19,19 +19,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 var update = flag.Bool("update", false, "rewrite the fixed files in testdata")
 
-var kinds = map[string]finding.MendKind{
-	"add-sigterm": finding.MendAddSigterm, "drop-uncatchable": finding.MendDropUncatchable,
-	"list-signals": finding.MendListSignals, "buffer": finding.MendBufferChannel,
-	"server-closed": finding.MendSkipServerClosed, "deadline": finding.MendAddDeadline,
-	"detach": finding.MendDetach, "detach-deadline": finding.MendDetachWithDeadline,
-	"detach-result": finding.MendDetachResult, "start-late": finding.MendStartTimerLate,
-	"unit": finding.MendAddUnit, "stop-on-timer": finding.MendStopOnTimer, "drain-first": finding.MendDrainFirst,
-	"with-context": finding.MendCallWithContext, "with-timeout": finding.MendCallWithTimeout,
+var kinds = map[string]finding.FixKind{
+	"add-sigterm": finding.FixAddSigterm, "drop-uncatchable": finding.FixDropUncatchable,
+	"list-signals": finding.FixListSignals, "buffer": finding.FixBufferChannel,
+	"server-closed": finding.FixSkipServerClosed, "deadline": finding.FixAddDeadline,
+	"detach": finding.FixDetach, "detach-deadline": finding.FixDetachWithDeadline,
+	"detach-result": finding.FixDetachResult, "start-late": finding.FixStartTimerLate,
+	"unit": finding.FixAddUnit, "stop-on-timer": finding.FixStopOnTimer, "drain-first": finding.FixDrainFirst,
+	"with-context": finding.FixCallWithContext, "with-timeout": finding.FixCallWithTimeout,
 }
 
 const fixedSuffix = ".fixed"
@@ -139,14 +139,14 @@ func fixAll(t *testing.T, header string, files map[string]string) map[string]str
 }
 
 type request struct {
-	mend     finding.Mend
+	mend     finding.FixRequest
 	room     time.Duration
 	function string
 }
 
 func requests(t *testing.T, words []string, files map[string]string) []request {
 	t.Helper()
-	r := request{mend: finding.Mend{Kind: kinds[words[0]], Callee: words[1]}}
+	r := request{mend: finding.FixRequest{Kind: kinds[words[0]], Callee: words[1]}}
 	flags := flag.NewFlagSet(words[0], flag.ContinueOnError)
 	flags.IntVar(&r.mend.Arg, "arg", 0, "")
 	flags.StringVar(&r.mend.Method, "method", "", "")
@@ -255,7 +255,7 @@ func TestFixOnDisk(t *testing.T) {
 	if err := os.WriteFile(name, []byte(src), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	mend := finding.Mend{Kind: finding.MendBufferChannel, Pos: finding.Position{File: name, Line: 3, Column: 9}, Callee: "make"}
+	mend := finding.FixRequest{Kind: finding.FixBufferChannel, Pos: finding.Position{File: name, Line: 3, Column: 9}, Callee: "make"}
 	end := strings.LastIndex(src, ")")
 	want := &finding.Fix{Title: "Give the channel room for one signal", Edits: []finding.Edit{{File: name, Start: end, End: end, Text: ", 1"}}}
 	if diff := cmp.Diff(want, FixOnDisk(mend, Unlinked)); diff != "" {
@@ -276,7 +276,7 @@ func h(x ...int) { f(); x = f(x...); defer f(f)(); L: for f(1) { a.b().c(x); con
 		for _, kind := range kinds {
 			for arg := -1; arg < 3; arg++ {
 				at := finding.Position{File: "p.go", Line: pos.Line, Column: pos.Column}
-				fix := Fix(fsys, finding.Mend{Kind: kind, Pos: at, Callee: bareName(expr.Fun), Arg: arg, Method: "M"}, Unlinked)
+				fix := Fix(fsys, finding.FixRequest{Kind: kind, Pos: at, Callee: bareName(expr.Fun), Arg: arg, Method: "M"}, Unlinked)
 				if fix != nil && (fix.Title == "" || len(fix.Edits) == 0) {
 					t.Errorf("kind %d at %v: empty fix %+v", kind, at, fix)
 				}

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/go/ast/astutil"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A pkg is a package checked against empty imports. That leaves most types

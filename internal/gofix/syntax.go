@@ -7,7 +7,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A call is the call expression that a request is about.

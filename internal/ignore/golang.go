@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 func parseGo(name string, data []byte) []Directive {

@@ -3,7 +3,7 @@ package ir
 import (
 	"go/token"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A Node is an expression or a statement.

@@ -5,7 +5,7 @@
 // Functions are named "path.Func", methods "path.Type.Method", types "path.Type".
 package ir
 
-import "github.com/gracelint/gracelint/finding"
+import "github.com/gracelint/gracelint/internal/finding"
 
 // A Package is the lowered code of one Go package.
 type Package struct {

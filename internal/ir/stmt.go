@@ -3,7 +3,7 @@ package ir
 import (
 	"go/token"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A Stmt is a statement. The init statement of an if, switch or for stands before it.

@@ -12,7 +12,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Library describes one or more packages with the same API. The fields with
@@ -137,7 +137,7 @@ type Limit struct {
 type Owner struct {
 	// Run blocks until the drain is over. Start does not block, and Stop then drains.
 	Run, Start, Stop []string
-	Signals          []course.Signal
+	Signals          []shutdown.Signal
 	// Delay passes before the listeners close, and is part of Limit.
 	Delay time.Duration
 	Limit Limit

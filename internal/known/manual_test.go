@@ -12,9 +12,9 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/rehearse"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/libraries.md")
@@ -145,7 +145,7 @@ func serverRows(l known.Library) (rows [][]string) {
 	return rows
 }
 
-var signalNames = map[course.Signal]string{course.SIGHUP: "HUP", course.SIGINT: "INT", course.SIGQUIT: "QUIT", course.SIGTERM: "TERM"}
+var signalNames = map[shutdown.Signal]string{shutdown.SIGHUP: "HUP", shutdown.SIGINT: "INT", shutdown.SIGQUIT: "QUIT", shutdown.SIGTERM: "TERM"}
 
 func ownerRows(l known.Library) (rows [][]string) {
 	for _, o := range l.Owners {

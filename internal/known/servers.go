@@ -3,10 +3,10 @@ package known
 import (
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
-var stopSignals = []course.Signal{course.SIGINT, course.SIGTERM}
+var stopSignals = []shutdown.Signal{shutdown.SIGINT, shutdown.SIGTERM}
 
 var servers = []Library{
 	{
@@ -94,7 +94,7 @@ var owners = []Library{
 	{
 		Name: "kratos", Packages: list("github.com/go-kratos/kratos/v2"),
 		Owners: []Owner{{
-			Run: list("App.Run"), Stop: list("App.Stop"), Signals: []course.Signal{course.SIGINT, course.SIGQUIT, course.SIGTERM},
+			Run: list("App.Run"), Stop: list("App.Stop"), Signals: []shutdown.Signal{shutdown.SIGINT, shutdown.SIGQUIT, shutdown.SIGTERM},
 			Limit: Limit{10 * time.Second, list("StopTimeout")},
 		}},
 		Model: "Signal, the hooks, and servers of the program's own",
@@ -142,7 +142,7 @@ var owners = []Library{
 	{
 		Name: "hertz", Packages: list("github.com/cloudwego/hertz/pkg/app/server"),
 		Owners: []Owner{{
-			Run: list("Hertz.Spin"), Signals: []course.Signal{course.SIGHUP, course.SIGINT, course.SIGTERM},
+			Run: list("Hertz.Spin"), Signals: []shutdown.Signal{shutdown.SIGHUP, shutdown.SIGINT, shutdown.SIGTERM},
 			Limit: Limit{5 * time.Second, list("WithExitWaitTime")},
 		}},
 	},

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // maxTemplates is how many Dockerfiles whose ARG chooses the program are tried for one program.

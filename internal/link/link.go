@@ -11,10 +11,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link/recipe"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // A Basis is what a link rests on. A greater one is weaker.

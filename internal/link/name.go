@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // findPrefixes collects the project's names: those of its modules and charts,

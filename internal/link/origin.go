@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link/recipe"
 )
 

@@ -3,8 +3,8 @@ package link
 import (
 	"context"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Program is a Go main package.
@@ -24,7 +24,7 @@ type Program struct {
 
 // Code tells how a program shuts down. It is safe for concurrent use.
 type Code interface {
-	Course(context.Context, course.Launch) (course.Course, error)
+	Shutdown(context.Context, shutdown.Launch) (shutdown.Summary, error)
 }
 
 // String returns the program's folder as the go command takes it: "./cmd/api".

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link/recipe"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // A source is where an image comes from. The zero value is an image built elsewhere.

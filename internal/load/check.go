@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // sort fills in g.nodes, and cuts each import that closes a cycle.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A graph holds the packages that one target reaches.

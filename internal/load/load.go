@@ -19,7 +19,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // Limits on the user's own code. What passes one is left out and reported.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // An outline indexes the declarations of a dependency. It does not depend on

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A cause is a fault that leaves packages with incomplete types.

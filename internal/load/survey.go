@@ -8,7 +8,7 @@ import (
 	"go/token"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // An ownFile is one of the user's files, read but not yet parsed. Holding the

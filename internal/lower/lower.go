@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Effects is a set of things that code may do, itself or through what it calls.
@@ -183,7 +183,7 @@ func (p *Program) scan(root ir.Node) *body {
 				b.Effects |= Opens
 			}
 		case *ir.Box:
-			if c, ok := n.X.(*ir.Const); ok && n.Type.Name == "syscall.Signal" && c.Int == int64(course.SIGTERM) {
+			if c, ok := n.X.(*ir.Const); ok && n.Type.Name == "syscall.Signal" && c.Int == int64(shutdown.SIGTERM) {
 				b.Effects |= NamesSigterm
 			}
 		case *ir.Send:

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"

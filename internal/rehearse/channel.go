@@ -3,7 +3,7 @@ package rehearse
 import (
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 

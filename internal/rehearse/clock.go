@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // The schedule is hostile where it counts: a close takes a tick, a message
@@ -51,17 +51,17 @@ func (s stamp) with(st *step) stamp {
 	return s
 }
 
-// A step is a course.Step in the making.
+// A step is a shutdown.Step in the making.
 type step struct {
-	course.Step
+	shutdown.Step
 	// always is true if it is shown even where the exit does not wait for it.
 	always bool
 	open   bool
 }
 
 // begin starts a step at g's time.
-func (g *goroutine) begin(site Site, length course.Length, always bool) *step {
-	s := &step{Step: course.Step{Name: site.Text, Pos: site.Pos, Start: g.now.at, Length: length}, always: always, open: true}
+func (g *goroutine) begin(site Site, length shutdown.Length, always bool) *step {
+	s := &step{Step: shutdown.Step{Name: site.Text, Pos: site.Pos, Start: g.now.at, Length: length}, always: always, open: true}
 	if g.signalled && g.probe == nil {
 		g.steps = append(g.steps, s)
 	}
@@ -98,7 +98,7 @@ func (m *machine) spanOf(v value) span {
 func (s span) describe(st *step) {
 	st.SetAt, st.LibraryDefault = s.setAt, s.libraryDefault
 	if s.unknown {
-		st.Length = course.Unknown
+		st.Length = shutdown.Unknown
 	}
 }
 
@@ -246,9 +246,9 @@ func (g *goroutine) noteTimer(w *wait, began stamp) {
 	if !g.signalled || t.kind < sleeping || t.early || g.forgetPolls(t) || !t.unknown && g.now.at-began.at < realTime {
 		return
 	}
-	length := course.Exact
+	length := shutdown.Exact
 	if len(w.ops) > 1 {
-		length = course.AtMost
+		length = shutdown.AtMost
 		// What the select was waiting for may have come in time, by a way that could not be followed.
 		g.now.guessed = g.now.guessed || g.scenario.Request == Brief
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // conclude fills in what can only be said once the rehearsal is over.
@@ -163,10 +163,10 @@ func (m *machine) concludeSteps() {
 		if !awaited && !s.always {
 			continue
 		}
-		if s.open && m.Exit != nil && s.Length != course.Instant {
+		if s.open && m.Exit != nil && s.Length != shutdown.Instant {
 			s.Duration = max(m.Exit.After-s.Start, 0)
 			if m.Exit.Slept && !m.Exit.AtLeast {
-				s.Length = course.AtMost
+				s.Length = shutdown.AtMost
 			}
 		}
 		s.Start, s.Duration = s.Start.Round(realTime), s.Duration.Round(realTime)
@@ -174,19 +174,19 @@ func (m *machine) concludeSteps() {
 			continue
 		}
 		// The laps of a loop that polls make one step.
-		if i := slices.IndexFunc(m.Steps, func(other course.Step) bool { return continues(other, s) }); i >= 0 {
+		if i := slices.IndexFunc(m.Steps, func(other shutdown.Step) bool { return continues(other, s) }); i >= 0 {
 			m.Steps[i].Duration += s.Duration
 		} else {
 			m.Steps = append(m.Steps, s.Step)
 		}
 	}
-	slices.SortStableFunc(m.Steps, func(a, b course.Step) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(m.Steps, func(a, b shutdown.Step) int { return cmp.Compare(a.Start, b.Start) })
 	if m.Exit != nil {
 		m.Exit.After = m.Exit.After.Round(realTime)
 	}
 }
 
-func continues(before course.Step, s *step) bool {
+func continues(before shutdown.Step, s *step) bool {
 	return before.Pos == s.Pos && before.Length == s.Length && before.Start+before.Duration == s.Start && (!s.always || s.Duration == 0)
 }
 

@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Course rehearses a program as a container launches it, and returns its slowest shutdown.
-func Course(ctx context.Context, program *reach.Program, launch course.Launch) (course.Course, error) {
-	scenario := Scenario{Launch: launch, DefaultsFirst: true, Signals: []course.Signal{course.SIGTERM}}
+func Course(ctx context.Context, program *reach.Program, launch shutdown.Launch) (shutdown.Summary, error) {
+	scenario := Scenario{Launch: launch, DefaultsFirst: true, Signals: []shutdown.Signal{shutdown.SIGTERM}}
 	if launch.Signal != 0 {
 		scenario.Signals[0] = launch.Signal
 	}
@@ -22,7 +22,7 @@ func Course(ctx context.Context, program *reach.Program, launch course.Launch) (
 		path, err = Follow(ctx, program, scenario)
 	}
 	if err != nil {
-		return course.Course{}, err
+		return shutdown.Summary{}, err
 	}
 	result := outline(path.Timeline)
 	if !result.Handled {
@@ -32,7 +32,7 @@ func Course(ctx context.Context, program *reach.Program, launch course.Launch) (
 		path.Scenario.Request, path.Scenario.Mended = request, true
 		t, err := Run(ctx, program, path.Scenario)
 		if err != nil {
-			return course.Course{}, err
+			return shutdown.Summary{}, err
 		}
 		if t.Outcome != Exited {
 			result.AtLeast = true
@@ -43,17 +43,17 @@ func Course(ctx context.Context, program *reach.Program, launch course.Launch) (
 	return result, nil
 }
 
-func stepsToExit(t *Timeline) []course.Step {
-	steps := append([]course.Step{}, t.Steps...)
+func stepsToExit(t *Timeline) []shutdown.Step {
+	steps := append([]shutdown.Step{}, t.Steps...)
 	if !t.Exit.Returned {
-		steps = append(steps, course.Step{Name: t.Exit.Text, Pos: t.Exit.Pos, Start: t.Exit.After, Length: course.Instant})
+		steps = append(steps, shutdown.Step{Name: t.Exit.Text, Pos: t.Exit.Pos, Start: t.Exit.After, Length: shutdown.Instant})
 	}
 	return steps
 }
 
 // outline is all of a course that does not depend on how long the request takes.
-func outline(t *Timeline) course.Course {
-	c := course.Course{Serves: t.Serves(), Handled: t.Outcome == Exited, StaleReadiness: t.StaleReadiness}
+func outline(t *Timeline) shutdown.Summary {
+	c := shutdown.Summary{Serves: t.Serves(), Handled: t.Outcome == Exited, StaleReadiness: t.StaleReadiness}
 	for _, s := range t.Subscriptions {
 		if s.Ignores {
 			continue

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // noteClosed records the first thing that closes a server's listener.
@@ -95,7 +95,7 @@ func (c *call) awaitRequests(s *Server, ctx *contextValue, arg int) value {
 		return nil
 	}
 	d := &Drain{ContextUse: ContextUse{Site: c.Site, Arg: arg, Expired: c.expiry(ctx)}, Started: c.moment(), InMain: c.goroutine == c.main}
-	d.step = c.begin(c.Site, course.AtMost, true)
+	d.step = c.begin(c.Site, shutdown.AtMost, true)
 	s.Drains = append(s.Drains, d)
 	if c.scenario.Mended {
 		ctx = c.mended(ctx, d.Expired)
@@ -119,7 +119,7 @@ func (c *call) awaitRequests(s *Server, ctx *contextValue, arg int) value {
 	chosen := c.joinRequest(s, done)
 	d.Ended, d.Finished = c.moment(), chosen == 0 && !s.cut
 	if d.Finished && s.request.kind == endless {
-		d.Unbounded, d.step.Length = d.noDeadline, course.Unknown
+		d.Unbounded, d.step.Length = d.noDeadline, shutdown.Unknown
 	}
 	c.end(d.step)
 	c.close(&d.over)
@@ -180,7 +180,7 @@ func (c *call) cutOff(s *Server) {
 		})
 		if !fallback && s.Stop == nil {
 			s.Stop, s.StoppedInMain = &c.Site, c.goroutine == c.main
-			c.end(c.begin(c.Site, course.Instant, true))
+			c.end(c.begin(c.Site, shutdown.Instant, true))
 		}
 		s.cut = true
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 func init() {
@@ -50,7 +50,7 @@ func commandLine() *unknown {
 }
 
 // given returns the text of an argument or a variable.
-func given(s course.Setting) value {
+func given(s shutdown.Setting) value {
 	if s.Unknown {
 		return newUnknown(stringType)
 	}

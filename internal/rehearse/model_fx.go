@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 const fx = "go.uber.org/fx"
@@ -147,10 +147,10 @@ func fxTimeout(c *call, limit known.Limit) value {
 
 func fxDone(c *call) value {
 	app := stateOf[fxApp](c.recv)
-	signals := c.subscribeFixed(course.SIGINT, course.SIGTERM)
+	signals := c.subscribeFixed(shutdown.SIGINT, shutdown.SIGTERM)
 	c.spawn(c.Site, func(g *goroutine) {
 		g.join(c.Pos, &app.shutdown)
-		g.offer(signals, signalValue(course.SIGTERM), g.now)
+		g.offer(signals, signalValue(shutdown.SIGTERM), g.now)
 	})
 	return signals
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // An owned service is one that a framework runs and drains.
@@ -100,7 +100,7 @@ func (c *call) ownersSignals() *channel {
 	search(c.recv, func(v value) bool {
 		plugin, ok := v.(*libraryFunc)
 		if ok && strings.HasSuffix(plugin.name, "/plugin.SignalsHandler") {
-			signals = []course.Signal{course.SIGINT, course.SIGTERM}
+			signals = []shutdown.Signal{shutdown.SIGINT, shutdown.SIGTERM}
 		}
 		return false
 	})

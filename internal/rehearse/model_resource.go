@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 type resourceState struct {
@@ -113,7 +113,7 @@ func (c *call) closeResource() value {
 		c.takeUnknownTime(c.Site)
 	}
 	if len(c.steps) == steps {
-		c.end(c.begin(c.Site, course.Instant, true))
+		c.end(c.begin(c.Site, shutdown.Instant, true))
 	}
 	c.busy(tick, c.Pos)
 	r.Finished = c.signalled

@@ -3,20 +3,20 @@ package rehearse
 import (
 	"slices"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
-var signalNames = map[course.Signal]string{
-	course.SIGHUP: "hangup", course.SIGINT: "interrupt", course.SIGQUIT: "quit", course.SIGKILL: "killed", course.SIGTERM: "terminated",
+var signalNames = map[shutdown.Signal]string{
+	shutdown.SIGHUP: "hangup", shutdown.SIGINT: "interrupt", shutdown.SIGQUIT: "quit", shutdown.SIGKILL: "killed", shutdown.SIGTERM: "terminated",
 }
 
 // ownPid stands for the result of os.Getpid.
 const ownPid = 1
 
 func init() {
-	libraryVariables["os.Interrupt"] = func(*machine) value { return signalValue(course.SIGINT) }
-	libraryVariables["os.Kill"] = func(*machine) value { return signalValue(course.SIGKILL) }
+	libraryVariables["os.Interrupt"] = func(*machine) value { return signalValue(shutdown.SIGINT) }
+	libraryVariables["os.Kill"] = func(*machine) value { return signalValue(shutdown.SIGKILL) }
 	register("os/signal", models{
 		"Notify": func(c *call) value {
 			c.relay(c.subscribe(1), channelOf(c.arg(0)))
@@ -56,19 +56,19 @@ func init() {
 			return c.results()
 		},
 		"Signal.String": func(c *call) value {
-			return lift(stringType, func(s ...scalar) value { return text(signalNames[course.Signal(s[0].n)]) }, c.recv)
+			return lift(stringType, func(s ...scalar) value { return text(signalNames[shutdown.Signal(s[0].n)]) }, c.recv)
 		},
 	})
 }
 
-func signalValue(sig course.Signal) value { return boxed{signalType, integer(sig)} }
+func signalValue(sig shutdown.Signal) value { return boxed{signalType, integer(sig)} }
 
 // Stops reports whether the subscription is, or may be, for a signal that asks a program to stop.
 func (s *Subscription) Stops() bool {
 	if s.Ignores {
-		return s.Asks(course.SIGTERM)
+		return s.Asks(shutdown.SIGTERM)
 	}
-	return s.Open || s.Asks(course.SIGTERM) || s.Asks(course.SIGINT) || s.Asks(course.SIGKILL)
+	return s.Open || s.Asks(shutdown.SIGTERM) || s.Asks(shutdown.SIGINT) || s.Asks(shutdown.SIGKILL)
 }
 
 // subscribe records a subscription to the signals that start at argument first.
@@ -79,10 +79,10 @@ func (c *call) subscribe(first int) *Subscription {
 }
 
 func (c *call) subscribeTo(signals []value, open bool) *Subscription {
-	s := &Subscription{Site: c.Site, Open: open, All: len(signals) == 0 && !open, deliver: func(course.Signal) {}}
+	s := &Subscription{Site: c.Site, Open: open, All: len(signals) == 0 && !open, deliver: func(shutdown.Signal) {}}
 	for _, sig := range signals {
 		if n, ok := plain(sig).(scalar); ok && n.kind == ir.Int {
-			s.Signals = append(s.Signals, course.Signal(n.n))
+			s.Signals = append(s.Signals, shutdown.Signal(n.n))
 		} else {
 			s.Open = true
 		}
@@ -94,7 +94,7 @@ func (c *call) subscribeTo(signals []value, open bool) *Subscription {
 }
 
 // subscribeFixed records a library's own subscription, and returns a channel that gets the signal.
-func (c *call) subscribeFixed(signals ...course.Signal) *channel {
+func (c *call) subscribeFixed(signals ...shutdown.Signal) *channel {
 	values := make([]value, len(signals))
 	for i, sig := range signals {
 		values[i] = signalValue(sig)
@@ -121,7 +121,7 @@ func (m *machine) relay(s *Subscription, to *channel) {
 		}
 	}
 	// The signal is taken to come while the program waits for it; an unbuffered channel is a finding of its own.
-	s.deliver = func(sig course.Signal) {
+	s.deliver = func(sig shutdown.Signal) {
 		if !m.offer(to, signalValue(sig), stamp{}) && len(to.buffer) == 0 {
 			to.buffer = append(to.buffer, item{v: signalValue(sig)})
 		}
@@ -130,7 +130,7 @@ func (m *machine) relay(s *Subscription, to *channel) {
 
 func (m *machine) cancelOn(s *Subscription, ctx *contextValue) {
 	s.channel = ctx.done
-	s.deliver = func(course.Signal) {
+	s.deliver = func(shutdown.Signal) {
 		s.Received = true
 		m.cancel(ctx, &ContextEnd{Cause: ByStop, Made: ctx.made, At: s.Pos}, stamp{})
 	}
@@ -150,7 +150,7 @@ func notifyContext(c *call) value {
 func (c *call) signalSource() value {
 	parent, _ := c.contextArg()
 	ctx := c.newContext(parent, c.Site)
-	s := c.subscribeTo([]value{signalValue(course.SIGINT), signalValue(course.SIGTERM)}, false)
+	s := c.subscribeTo([]value{signalValue(shutdown.SIGINT), signalValue(shutdown.SIGTERM)}, false)
 	s.Direct = false
 	c.cancelOn(s, ctx)
 	switch {
@@ -167,7 +167,7 @@ func (c *call) unsubscribe() {
 	for _, s := range c.Subscriptions {
 		s.ended = s.ended || len(c.args) == 0 || slices.ContainsFunc(c.args, func(sig value) bool {
 			n, _ := plain(sig).(scalar)
-			return course.Signal(n.n) == course.SIGTERM && s.Asks(course.SIGTERM)
+			return shutdown.Signal(n.n) == shutdown.SIGTERM && s.Asks(shutdown.SIGTERM)
 		})
 	}
 }
@@ -184,10 +184,10 @@ func (m *machine) isSubscribed(c *channel) bool {
 	}
 }
 
-func (m *machine) subscribers(sig course.Signal) []*Subscription {
+func (m *machine) subscribers(sig shutdown.Signal) []*Subscription {
 	var found []*Subscription
 	for _, s := range m.Subscriptions {
-		if !s.ended && (s.Asks(sig) || s.Open && sig == course.SIGTERM) {
+		if !s.ended && (s.Asks(sig) || s.Open && sig == shutdown.SIGTERM) {
 			found = append(found, s)
 		}
 	}
@@ -199,7 +199,7 @@ func (m *machine) sendSignal() {
 	signals := m.scenario.Signals
 	if len(signals) == 0 {
 		// A program that lacks only SIGTERM is judged as if it had it.
-		signals = []course.Signal{course.SIGTERM, course.SIGINT, course.SIGKILL}
+		signals = []shutdown.Signal{shutdown.SIGTERM, shutdown.SIGINT, shutdown.SIGKILL}
 	}
 	for _, sig := range signals {
 		subscribers := m.subscribers(sig)
@@ -238,9 +238,9 @@ func (c *call) raise(pid, signal value) {
 	if !c.signalled || target.kind != ir.Int || target.n != ownPid || !known {
 		return
 	}
-	sig := course.Signal(n.n)
+	sig := shutdown.Signal(n.n)
 	subscribers := c.subscribers(sig)
-	if sig == course.SIGKILL || len(subscribers) == 0 && signalNames[sig] != "" {
+	if sig == shutdown.SIGKILL || len(subscribers) == 0 && signalNames[sig] != "" {
 		c.exit(c.Site, nil, false)
 	}
 	for _, s := range subscribers {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A group is a sync.WaitGroup, or one of the groups of a library.
@@ -57,7 +57,7 @@ func (c *call) wait(gr *group) {
 	}
 	c.now = c.now.merge(gr.left)
 	if c.signalled && c.scenario.Request != Brief && (gr.working || !gr.used) {
-		s := c.begin(c.Site, course.Unknown, false)
+		s := c.begin(c.Site, shutdown.Unknown, false)
 		t, ended := c.channelTimer(endless, Site{}, span{unknown: true})
 		t.early = false
 		c.join(c.Pos, ended)

@@ -4,8 +4,8 @@ import (
 	"go/token"
 	"time"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 func init() {
@@ -150,7 +150,7 @@ func timeAfterFunc(c *call) value {
 	t.starts = true
 	t.fire = func(at stamp) {
 		g := c.start(t.Site, at, func(g *goroutine) {
-			s := g.begin(t.Site, course.AtMost, false)
+			s := g.begin(t.Site, shutdown.AtMost, false)
 			s.Start = max(at.at-t.length, 0)
 			t.describe(s)
 			g.end(s)

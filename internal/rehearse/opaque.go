@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // What a call with no model does can only be told from its name.
@@ -137,7 +137,7 @@ func (c *call) joinOtherCode(ctx *contextValue) {
 // takeUnknownTime is a step that nothing is known of.
 func (g *goroutine) takeUnknownTime(site Site) {
 	if g.signalled {
-		g.end(g.begin(site, course.Unknown, false))
+		g.end(g.begin(site, shutdown.Unknown, false))
 		g.now.atLeast = true
 	}
 }
@@ -151,7 +151,7 @@ func (g *goroutine) waitOut(site Site, ctx *contextValue) {
 	if deadline == nil || deadline.early {
 		return
 	}
-	s := g.begin(site, course.AtMost, false)
+	s := g.begin(site, shutdown.AtMost, false)
 	deadline.describe(s)
 	g.join(site.Pos, g.justBefore(deadline), ctx.done)
 	g.end(s)

@@ -7,10 +7,10 @@ import (
 	"context"
 	"maps"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Limits of one rehearsal.
@@ -47,9 +47,9 @@ type Scenario struct {
 	// Reversed makes drains that overlap end in the opposite order.
 	Reversed bool
 	// Signals may be sent, the first that is subscribed to. With none, it is SIGTERM, or else SIGINT in its place.
-	Signals []course.Signal
+	Signals []shutdown.Signal
 	// Launch gives arguments and variables.
-	Launch course.Launch
+	Launch shutdown.Launch
 	// DefaultsFirst keeps settings at their defaults, where otherwise guesses turn every server on.
 	DefaultsFirst bool
 

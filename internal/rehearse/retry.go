@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gracelint/gracelint/internal/course"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // How often the timers and foreign waits of one place may wake one goroutine.
@@ -260,7 +260,7 @@ func (m *machine) release(w *wait, i int) {
 	g.count(&g.released, w.pos)
 	at := stamp{atLeast: m.signalled, guessed: m.signalled && w.parked == nil}
 	if m.signalled && w.parked == nil {
-		s := g.begin(Site{Pos: w.pos, Text: cmp.Or(w.name, "a wait for other code")}, course.Unknown, false)
+		s := g.begin(Site{Pos: w.pos, Text: cmp.Or(w.name, "a wait for other code")}, shutdown.Unknown, false)
 		s.open = false
 		at.steps = []*step{s}
 	}

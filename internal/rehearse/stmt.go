@@ -4,7 +4,7 @@ import (
 	"go/token"
 	"slices"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 

@@ -4,16 +4,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Timeline is what happened in one rehearsal. Rules read only this.
 type Timeline struct {
 	Outcome Outcome
 	// Signal is the stop signal that was sent, and Handler the subscription that took it.
-	Signal  course.Signal
+	Signal  shutdown.Signal
 	Handler *Subscription
 	// Exit is how the process ended, if it did, and Exits are all that came in that instant.
 	Exit  *Exit
@@ -31,7 +31,7 @@ type Timeline struct {
 	Workers   []*Worker
 	// CanceledAcks are acknowledgements that were given a context that the stop had cancelled.
 	CanceledAcks []ContextUse
-	Steps        []course.Step
+	Steps        []shutdown.Step
 	// StaleReadiness is the readiness handler, if it read nothing that the shutdown had set.
 	StaleReadiness finding.Position
 	Losses         []Loss
@@ -107,7 +107,7 @@ type Exit struct {
 // A Subscription is a call that asks for signals, or ignores them.
 type Subscription struct {
 	Site
-	Signals []course.Signal
+	Signals []shutdown.Signal
 	// FirstSignal is the index of the call's first signal argument.
 	FirstSignal int
 	// All is true for an empty list, and Open for one that may hold more than Signals.
@@ -120,7 +120,7 @@ type Subscription struct {
 
 	ended   bool
 	channel *channel
-	deliver func(course.Signal)
+	deliver func(shutdown.Signal)
 }
 
 // A Server is one server's part in a rehearsal.
@@ -261,7 +261,7 @@ type Worker struct {
 func (s *Server) Started() bool { return s.Serve.Pos.IsValid() }
 
 // Asks reports whether the subscription is known to cover sig.
-func (s *Subscription) Asks(sig course.Signal) bool {
+func (s *Subscription) Asks(sig shutdown.Signal) bool {
 	return s.All || slices.Contains(s.Signals, sig)
 }
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/escape"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // An annotation is one workflow command of GitHub Actions.

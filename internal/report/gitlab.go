@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/escape"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A gitlabIssue is an entry of a Code Quality report.

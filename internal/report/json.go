@@ -3,10 +3,10 @@ package report
 import (
 	"encoding/json"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/baseline"
 	"github.com/gracelint/gracelint/internal/escape"
 	"github.com/gracelint/gracelint/internal/explain"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // jsonVersion changes only if a field goes or changes its meaning.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/escape"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // maxRows keeps each table well inside the 1 MiB of a job summary.

@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/baseline"
 	"github.com/gracelint/gracelint/internal/explain"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // A Run is all that a report shows. Its lists are sorted.

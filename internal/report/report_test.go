@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/baseline"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

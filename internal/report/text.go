@@ -8,8 +8,8 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/escape"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // A style is the parameter of a terminal's "select graphic rendition".

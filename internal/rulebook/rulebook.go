@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gracelint/gracelint/finding"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 //go:generate go test -run TestManual -update .

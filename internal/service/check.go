@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Input is a whole repository, whatever part of it the user asked about.
@@ -25,7 +25,7 @@ type Input struct {
 	Programs           []*link.Program
 	Links              []link.Declared
 	Margin             budget.Margin
-	// Undeployed asks for Result.Undeployed, which costs a rehearsal for each program.
+	// Undeployed asks for Result.Undeployed, which costs a run for each program.
 	Undeployed bool
 }
 
@@ -41,7 +41,7 @@ type Result struct {
 	Dockerfiles []string
 	// StopSignals has the signals that a program's images and containers stop it with,
 	// for each program that gets one other than SIGTERM.
-	StopSignals map[*link.Program][]course.Signal
+	StopSignals map[*link.Program][]shutdown.Signal
 	// Room is the time that a program may add to its shutdown and still fit every linked grace
 	// period with the margin. It has no entry for a program with no known grace period.
 	Room map[*link.Program]time.Duration
@@ -61,14 +61,14 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	spare, undeployed := withoutContainers(services, in.Programs, linker)
 
 	// With no container, a course matters only to explain and to a stop signal of the image's own.
-	rehearsed := slices.Clone(services)
+	toRun := slices.Clone(services)
 	for i, s := range slices.Concat(undeployed, spare) {
 		if s.hasOwnSignal() || in.Undeployed && i < len(undeployed) {
-			rehearsed = append(rehearsed, s)
+			toRun = append(toRun, s)
 		}
 	}
-	var all verdicts
-	if all.Errors, err = rehearse(ctx, rehearsed); err != nil {
+	var all merger
+	if all.Errors, err = runPrograms(ctx, toRun); err != nil {
 		return Result{}, err
 	}
 	for _, pod := range pods {
@@ -79,9 +79,9 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	}
 
 	all.Add(linker.Report())
-	mender := newMender(services)
+	fixer := newFixer(services)
 	for _, s := range slices.Concat(services, spare) {
-		all.judge(s, mender)
+		all.judge(s, fixer)
 	}
 	for _, s := range undeployed {
 		all.add(s, s.stopSignalMismatch())
@@ -140,15 +140,15 @@ func sorted(services []*Service) []*Service {
 	})
 }
 
-func stopSignals(services []*Service) map[*link.Program][]course.Signal {
-	signals := map[*link.Program][]course.Signal{}
+func stopSignals(services []*Service) map[*link.Program][]shutdown.Signal {
+	signals := map[*link.Program][]shutdown.Signal{}
 	for _, s := range services {
 		if s.Program != nil && !slices.Contains(signals[s.Program], s.Signal()) {
 			signals[s.Program] = append(signals[s.Program], s.Signal())
 		}
 	}
 	for p, list := range signals {
-		if slices.Sort(list); slices.Equal(list, []course.Signal{course.SIGTERM}) {
+		if slices.Sort(list); slices.Equal(list, []shutdown.Signal{shutdown.SIGTERM}) {
 			delete(signals, p)
 		}
 	}

@@ -13,11 +13,11 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/service"
 	st "github.com/gracelint/gracelint/internal/service/servicetest"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 const base = `apiVersion: apps/v1
@@ -50,7 +50,7 @@ func overlays(waits ...string) string {
 func TestASharedFaultIsReportedOnce(t *testing.T) {
 	result := st.Check(t, st.Input(t, st.Files(program("alpine", "drain 1s WAIT")+overlays("40s", "10s", "50s"))))
 	if len(result.Findings) != 1 {
-		t.Fatalf("got %s", verdicts(result))
+		t.Fatalf("got %s", merger(result))
 	}
 	f := result.Findings[0]
 	if want := "shutdown can take 55s, but container api is killed after 30s (in env0 and env2)"; f.Message != want || f.Pos.String() != "base/api.yaml:8" {
@@ -106,7 +106,7 @@ func TestFixes(t *testing.T) {
 			if slices.ContainsFunc(test.holds, func(want string) bool { return !strings.Contains(text, want) }) {
 				t.Errorf("want %q in\n%s", test.holds, text)
 			}
-			if left := verdicts(st.Check(t, st.Input(t, files))); left != test.left {
+			if left := merger(st.Check(t, st.Input(t, files))); left != test.left {
 				t.Errorf("left %q, want %q", left, test.left)
 			}
 		})
@@ -129,7 +129,7 @@ func TestStopSignals(t *testing.T) {
 	in := st.Input(t, st.Files(program("alpine", "signals 2")+file("other/main.go", "drain 1s")+
 		file("compose.yaml", "services: {a: {build: ., stop_signal: SIGINT}, b: {build: .}}")))
 	signals := st.Check(t, in).StopSignals
-	if !slices.Equal(signals[in.Programs[0]], []course.Signal{course.SIGINT, course.SIGTERM}) || len(signals) != 1 {
+	if !slices.Equal(signals[in.Programs[0]], []shutdown.Signal{shutdown.SIGINT, shutdown.SIGTERM}) || len(signals) != 1 {
 		t.Errorf("got %v", signals)
 	}
 }
@@ -140,7 +140,7 @@ func TestOneRehearsalForEachLaunch(t *testing.T) {
 	st.Check(t, in)
 	for _, p := range in.Programs {
 		if got, want := p.Code.(*st.Script).Rehearsals.Load(), map[string]int64{".": 2}[p.Dir]; got != want {
-			t.Errorf("%s was rehearsed %d times, want %d", p, got, want)
+			t.Errorf("%s was toRun %d times, want %d", p, got, want)
 		}
 	}
 }
@@ -148,8 +148,8 @@ func TestOneRehearsalForEachLaunch(t *testing.T) {
 func TestAFailedRehearsalIsAnError(t *testing.T) {
 	for _, script := range []string{"fails", "panics"} {
 		result := st.Check(t, st.Input(t, st.Files(program("alpine", script)+deploy(sleep(40)))))
-		if len(result.Errors) != 1 || result.Errors[0].Pos.File != "main.go" || verdicts(result) != "error grace-too-short" {
-			t.Errorf("%s: errors %v, findings %q", script, result.Errors, verdicts(result))
+		if len(result.Errors) != 1 || result.Errors[0].Pos.File != "main.go" || merger(result) != "error grace-too-short" {
+			t.Errorf("%s: errors %v, findings %q", script, result.Errors, merger(result))
 		}
 	}
 }

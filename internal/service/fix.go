@@ -4,23 +4,23 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // knativeMaxTimeout is the greatest timeoutSeconds that Knative accepts unless its cluster says otherwise.
 const knativeMaxTimeout = 600 * time.Second
 
-// A mender makes fixes that hold in every variant that shares the line they edit.
-type mender struct {
+// A fixer makes fixes that hold in every variant that shares the line they edit.
+type fixer struct {
 	byGrace, byHook map[finding.Position][]*Service
 	raises          map[finding.Position]*finding.Fix
 	sleeps          map[finding.Position]*finding.Fix
 }
 
-func newMender(services []*Service) *mender {
-	m := &mender{
+func newFixer(services []*Service) *fixer {
+	m := &fixer{
 		byGrace: map[finding.Position][]*Service{}, byHook: map[finding.Position][]*Service{},
 		raises: map[finding.Position]*finding.Fix{}, sleeps: map[finding.Position]*finding.Fix{},
 	}
@@ -34,7 +34,7 @@ func newMender(services []*Service) *mender {
 }
 
 // raiseGrace returns the fix that gives room to every container under the same line, or nil.
-func (m *mender) raiseGrace(at finding.Position) *finding.Fix {
+func (m *fixer) raiseGrace(at finding.Position) *finding.Fix {
 	fix, done := m.raises[at]
 	if !done {
 		fix = raise(m.byGrace[at])
@@ -48,7 +48,7 @@ func raise(sharing []*Service) *finding.Fix {
 	var needed time.Duration
 	for _, s := range sharing {
 		// A wait that is set on the same line would grow with the grace period.
-		setHere := func(step course.Step) bool {
+		setHere := func(step shutdown.Step) bool {
 			return step.Duration > 0 && (sameLine(step.Pos, w.Grace.Pos) || sameLine(step.SetAt, w.Grace.Pos))
 		}
 		if s.Workload.Grace.State == manifests.GraceUnknown || s.Workload.Grace.Misplaced ||
@@ -71,7 +71,7 @@ func sameLine(a, b finding.Position) bool { return a.File == b.File && a.Line ==
 
 // useSleepAction returns the fix that lets the kubelet do a failing hook's sleep, or nil.
 // The sleep then counts, so the fix also raises each grace period that it would not fit in.
-func (m *mender) useSleepAction(s *Service) *finding.Fix {
+func (m *fixer) useSleepAction(s *Service) *finding.Fix {
 	at := s.Container.PreStop.Pos
 	fix, done := m.sleeps[at]
 	if !done {
@@ -81,7 +81,7 @@ func (m *mender) useSleepAction(s *Service) *finding.Fix {
 	return fix
 }
 
-func (m *mender) sleepFix(s *Service) *finding.Fix {
+func (m *fixer) sleepFix(s *Service) *finding.Fix {
 	if s.hook.meant == 0 {
 		return nil
 	}

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // addUp works out the budgets of a pod's containers. They stop in parallel, but
@@ -40,12 +40,12 @@ func (s *Service) addUp() {
 	if other := s.waitsFor; other != nil {
 		s.Before, s.sure = s.Before.Beside(other.asPredecessor()), max(s.sure, other.sure)
 	}
-	switch step, found := standIn(s.Launch.Env); {
+	switch step, found := timeoutVariable(s.Launch.Env); {
 	case s.Program == nil && found:
-		s.StandIn, s.Budget = step.Name, s.Before.Then(step)
-	case s.Course.Handled:
-		s.Budget = s.Before.ThenCourse(s.Course)
-		s.Budget.AtLeast = s.Budget.AtLeast || len(s.Course.Lost) > 0
+		s.TimeoutVariable, s.Budget = step.Name, s.Before.Then(step)
+	case s.Shutdown.Handled:
+		s.Budget = s.Before.ThenCourse(s.Shutdown)
+		s.Budget.AtLeast = s.Budget.AtLeast || len(s.Shutdown.Lost) > 0
 		if s.Basis == link.Stated {
 			s.sure += s.Budget.Total - s.Before.Total
 		}
@@ -57,12 +57,12 @@ func (s *Service) addUp() {
 
 // asPredecessor returns the container's budget as a sidecar sees it: one wait for the exit.
 func (s *Service) asPredecessor() budget.Budget {
-	step := course.Step{Name: "the exit of " + s.Name, Pos: s.Pos, Duration: s.Budget.Total, Length: course.AtMost}
+	step := shutdown.Step{Name: "the exit of " + s.Name, Pos: s.Pos, Duration: s.Budget.Total, Length: shutdown.AtMost}
 	if s.Budget.Total == 0 && s.Budget.AtLeast {
-		step.Length = course.Unknown
+		step.Length = shutdown.Unknown
 	}
-	step.LibraryDefault = slices.ContainsFunc(s.Budget.Steps, func(step course.Step) bool { return step.LibraryDefault && step.Duration > 0 })
-	return budget.Budget{Steps: []course.Step{step}, Total: s.Budget.Total, AtLeast: s.Budget.AtLeast}
+	step.LibraryDefault = slices.ContainsFunc(s.Budget.Steps, func(step shutdown.Step) bool { return step.LibraryDefault && step.Duration > 0 })
+	return budget.Budget{Steps: []shutdown.Step{step}, Total: s.Budget.Total, AtLeast: s.Budget.AtLeast}
 }
 
 // graceFinding reports grace-too-short or grace-margin.
@@ -81,11 +81,11 @@ func (s *Service) graceFinding() *finding.Finding {
 	if s.sure < grace.Period || composeDefault {
 		f.Severity = min(f.Severity, finding.SeverityWarning)
 	}
-	if s.StandIn != "" && grace.Period > 0 {
-		f.Message = "going by " + s.StandIn + ", " + f.Message
+	if s.TimeoutVariable != "" && grace.Period > 0 {
+		f.Message = "going by " + s.TimeoutVariable + ", " + f.Message
 	}
 	for _, part := range []*Service{s.waitsFor, s} {
-		if part != nil && part.Program != nil && part.Course.Total > 0 {
+		if part != nil && part.Program != nil && part.Shutdown.Total > 0 {
 			f.Related = append(f.Related, part.programRelated())
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A hook is what a container's preStop does.
@@ -25,21 +25,21 @@ type hook struct {
 }
 
 func (s *Service) readHook() {
-	wait := func(name string, pos finding.Position, d time.Duration, length course.Length) {
-		s.hook.waits = s.hook.waits.Then(course.Step{Name: name, Pos: pos, Duration: d, Length: length})
+	wait := func(name string, pos finding.Position, d time.Duration, length shutdown.Length) {
+		s.hook.waits = s.hook.waits.Then(shutdown.Step{Name: name, Pos: pos, Duration: d, Length: length})
 	}
 	written := s.Container.PreStop
 	switch {
 	case s.Workload.Platform == manifests.Knative:
 		// It waits until its proxy has been without requests for a time that the cluster sets.
-		wait("Knative's preStop", s.Workload.Pos, 0, course.Unknown)
+		wait("Knative's preStop", s.Workload.Pos, 0, shutdown.Unknown)
 	case written == nil:
 	case written.Kind == manifests.HookSleep:
-		wait("preStop sleep", written.Pos, written.Sleep, course.Exact)
+		wait("preStop sleep", written.Pos, written.Sleep, shutdown.Exact)
 	case written.Kind == manifests.HookTCPSocket:
 		s.hook.fails = true
 	case written.Kind == manifests.HookHTTPGet:
-		wait("preStop httpGet", written.Pos, 0, course.Unknown)
+		wait("preStop httpGet", written.Pos, 0, shutdown.Unknown)
 	case written.Kind == manifests.HookExec:
 		exec := s.Hook(written.Command)
 		if exec.Missing != "" {
@@ -47,17 +47,17 @@ func (s *Service) readHook() {
 			return
 		}
 		for _, sleep := range exec.Sleeps {
-			length := course.Exact
+			length := shutdown.Exact
 			if sleep.Seconds < 0 {
-				length = course.Unknown
+				length = shutdown.Unknown
 			}
 			wait("preStop sleep", sleep.Pos, budget.FromSeconds(sleep.Seconds), length)
 		}
 		if exec.Opaque {
-			wait("preStop command", written.Pos, 0, course.Unknown)
+			wait("preStop command", written.Pos, 0, shutdown.Unknown)
 		}
 	default:
-		wait("preStop", written.Pos, 0, course.Unknown)
+		wait("preStop", written.Pos, 0, shutdown.Unknown)
 	}
 }
 

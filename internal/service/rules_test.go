@@ -35,7 +35,7 @@ func sidecar(fields string) string {
 	return "initContainers: [{name: proxy, image: envoyproxy/envoy, restartPolicy: Always, " + fields + "}]"
 }
 
-func verdicts(result service.Result) string {
+func merger(result service.Result) string {
 	var all []string
 	for _, f := range result.Findings {
 		all = append(all, fmt.Sprint(f.Severity, " ", f.Rule))
@@ -144,8 +144,8 @@ func TestRules(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			result := st.Check(t, st.Input(t, st.Files(test.repo)))
-			if verdicts(result) != test.want || budgets(result) != test.budgets {
-				t.Errorf("got %q with budgets %q, want %q with %q", verdicts(result), budgets(result), test.want, test.budgets)
+			if merger(result) != test.want || budgets(result) != test.budgets {
+				t.Errorf("got %q with budgets %q, want %q with %q", merger(result), budgets(result), test.want, test.budgets)
 			}
 			for _, f := range result.Findings {
 				if !f.Pos.IsValid() || f.Help == "" || f.Subject == "" {
@@ -169,7 +169,7 @@ func TestImagesAreJudgedAsTheyStart(t *testing.T) {
 		"only a job runs it":     {job(""), ""},
 		"a job overrides it":     {job(", args: [/migrate]"), "error shell-form"},
 	} {
-		if got := verdicts(st.Check(t, st.Input(t, st.Files(image+test.rest)))); got != test.want {
+		if got := merger(st.Check(t, st.Input(t, st.Files(image+test.rest)))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -186,7 +186,7 @@ func TestHookThatStopsTheService(t *testing.T) {
 		"an init ends the pod":  {exec("pkill, api") + `, command: [tini, --, dash, -c, "api serve"]`, "error shell-wrapper"},
 		"it starts a shell too": {exec(`sh, -c, "sh -c 'pkill api'"`) + stays, ""},
 	} {
-		if got := verdicts(st.Check(t, st.Input(t, st.Files(deploy(test.container))))); got != test.want {
+		if got := merger(st.Check(t, st.Input(t, st.Files(deploy(test.container))))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

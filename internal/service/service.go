@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/gracelint/gracelint/finding"
 	"github.com/gracelint/gracelint/internal/budget"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Service is a container with its image and its program. Any of them may be missing.
@@ -25,11 +25,11 @@ type Service struct {
 
 	// Before is all that precedes the stop signal, and Budget is that and all that follows.
 	Before, Budget budget.Budget
-	// Course is what the program does. It is empty if there is no program.
-	Course course.Course
-	// StandIn is the variable that stands for a program whose source is elsewhere.
-	StandIn string
-	// LacksSigterm is true if Course is what the program would do if it asked for SIGTERM too.
+	// Shutdown is what the program does. It is empty if there is no program.
+	Shutdown shutdown.Summary
+	// TimeoutVariable is the variable that stands for a program whose source is elsewhere.
+	TimeoutVariable string
+	// LacksSigterm is true if Shutdown is what the program would do if it asked for SIGTERM too.
 	LacksSigterm bool
 	// WrongSignal is true if the program handles a stop signal, but not the one that it is sent.
 	WrongSignal bool
@@ -53,10 +53,10 @@ func (s *Service) Variant() manifests.Variant {
 }
 
 // Signal returns the stop signal. One that cannot be read is taken for SIGTERM.
-func (s *Service) Signal() course.Signal { return cmp.Or(s.Launch.StopSignal, course.SIGTERM) }
+func (s *Service) Signal() shutdown.Signal { return cmp.Or(s.Launch.StopSignal, shutdown.SIGTERM) }
 
 func (s *Service) hasOwnSignal() bool {
-	return s.Signal() != course.SIGTERM && s.Signal() != course.SIGKILL
+	return s.Signal() != shutdown.SIGTERM && s.Signal() != shutdown.SIGKILL
 }
 
 // Grace returns the grace period, and false if none is known.
@@ -73,7 +73,7 @@ func (s *Service) Grace() (budget.Grace, bool) {
 
 // Measured reports whether anything is known of the budget.
 func (s *Service) Measured() bool {
-	return s.Budget.Total > 0 || s.Course.Handled || s.StandIn != ""
+	return s.Budget.Total > 0 || s.Shutdown.Handled || s.TimeoutVariable != ""
 }
 
 // HookFails reports whether the container has a preStop hook that cannot run.

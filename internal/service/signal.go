@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
-var signalNames = map[course.Signal]string{
-	course.SIGHUP: "SIGHUP", course.SIGINT: "SIGINT", course.SIGQUIT: "SIGQUIT", course.SIGKILL: "SIGKILL",
-	course.SIGTERM: "SIGTERM", course.SIGSTOP: "SIGSTOP", 6: "SIGABRT", 10: "SIGUSR1", 12: "SIGUSR2", 28: "SIGWINCH",
+var signalNames = map[shutdown.Signal]string{
+	shutdown.SIGHUP: "SIGHUP", shutdown.SIGINT: "SIGINT", shutdown.SIGQUIT: "SIGQUIT", shutdown.SIGKILL: "SIGKILL",
+	shutdown.SIGTERM: "SIGTERM", shutdown.SIGSTOP: "SIGSTOP", 6: "SIGABRT", 10: "SIGUSR1", 12: "SIGUSR2", 28: "SIGWINCH",
 }
 
 // SignalName returns the name of the stop signal on Linux.
@@ -30,8 +30,8 @@ func (s *Service) stopSignalMismatch() *finding.Finding {
 		Message: fmt.Sprintf("the container is stopped with %s, but %s does not shut down on that signal", s.SignalName(), s.Program.Name()),
 		Help:    fmt.Sprintf("stop it with a signal that it handles, or have it stop on %s too", s.SignalName()),
 	}
-	if s.Course.SubscribedAt.IsValid() {
-		f.Related = append(f.Related, finding.Related{Pos: s.Course.SubscribedAt, Message: "the program asks for its signals"})
+	if s.Shutdown.SubscribedAt.IsValid() {
+		f.Related = append(f.Related, finding.Related{Pos: s.Shutdown.SubscribedAt, Message: "the program asks for its signals"})
 	}
 	f.Related = append(f.Related, s.programRelated())
 	return f

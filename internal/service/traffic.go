@@ -3,8 +3,8 @@ package service
 import (
 	"fmt"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/manifests"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // noDrainDelay reports a listener that closes while traffic is still sent to
@@ -29,8 +29,8 @@ func (s *Service) noDrainDelay() *finding.Finding {
 		return f
 	}
 	// Where the analysis lost track, it may have missed a wait, unless it saw the listener close.
-	unsure := len(s.Course.Lost) > 0 && !s.Course.ListenerClosedAt.IsValid()
-	if !s.Course.Handled || !s.Course.Listens || s.Course.Delays || unsure {
+	unsure := len(s.Shutdown.Lost) > 0 && !s.Shutdown.ListenerClosedAt.IsValid()
+	if !s.Shutdown.Handled || !s.Shutdown.Listens || s.Shutdown.Delays || unsure {
 		return nil
 	}
 	if !service.Side {
@@ -38,8 +38,8 @@ func (s *Service) noDrainDelay() *finding.Finding {
 	}
 	f.Message = fmt.Sprintf("%s closes its listener as soon as it is told to stop, while Service %s still sends it traffic", s.noun(), service.Name)
 	f.Help = "add lifecycle: {preStop: {sleep: {seconds: 5}}}, or wait in the program before the drain, and leave room for that in the grace period"
-	if s.Course.ListenerClosedAt.IsValid() {
-		f.Related = append(f.Related, finding.Related{Pos: s.Course.ListenerClosedAt, Message: "the listener closes"})
+	if s.Shutdown.ListenerClosedAt.IsValid() {
+		f.Related = append(f.Related, finding.Related{Pos: s.Shutdown.ListenerClosedAt, Message: "the listener closes"})
 	}
 	f.Related = append(f.Related, s.programRelated())
 	return f
@@ -47,8 +47,8 @@ func (s *Service) noDrainDelay() *finding.Finding {
 
 // readinessNotFlipped reports a program that waits before it drains, and says meanwhile that it is ready.
 func (s *Service) readinessNotFlipped() *finding.Finding {
-	probe, handler := s.Container.Readiness, s.Course.StaleReadiness
-	if probe == nil || !s.Course.Handled || !s.Course.Delays || !handler.IsValid() {
+	probe, handler := s.Container.Readiness, s.Shutdown.StaleReadiness
+	if probe == nil || !s.Shutdown.Handled || !s.Shutdown.Delays || !handler.IsValid() {
 		return nil
 	}
 	return &finding.Finding{

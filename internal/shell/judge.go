@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Fault is the reason why a shell is in the way of the stop signal.
@@ -351,7 +351,7 @@ func (r *run) replay(e *Ending, at int) {
 		e.Fault = Unsure
 	case service.signal == 0:
 		e.Fault = NotForwarded
-	case service.signal == course.SIGKILL:
+	case service.signal == shutdown.SIGKILL:
 		e.Fault = Killed
 	case !service.ended && again.endless:
 		e.Fault = Unsure

@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // Limits on what is read and run.
@@ -98,7 +98,7 @@ type System interface {
 // A Stop is how the stop signal comes to a process.
 type Stop struct {
 	// Signal is 0 if it is not known.
-	Signal course.Signal
+	Signal shutdown.Signal
 	// Group is true if the process's children are sent the signal too.
 	Group bool
 	// Child is false for PID 1, which the kernel shields from a signal that it does not handle.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/shell"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // In these scripts app is the service, and a and tee are chores.
@@ -39,7 +39,7 @@ func (system) Purpose(c *shell.Command) shell.Purpose {
 func script(text string, dialect shell.Dialect) *shell.Script {
 	return &shell.Script{
 		Source: shell.NewDocument("run.sh", []byte(text)).Source(), Dialect: dialect, Name: shell.Word{Text: "/app/run.sh"}, Dir: "/",
-		Env: map[string]shell.Word{"CMD": {Text: "app"}}, Stop: shell.Stop{Signal: course.SIGTERM},
+		Env: map[string]shell.Word{"CMD": {Text: "app"}}, Stop: shell.Stop{Signal: shutdown.SIGTERM},
 		System: system{"/app/lib.sh": "start() { exec app \"$@\"; }\n"}, Budget: &shell.Budget{},
 	}
 }
@@ -189,8 +189,8 @@ func TestOtherStopSignal(t *testing.T) {
 	checkFates(t, []fates{
 		{"ok ok ok", []string{"app & p=$!; trap 'kill $p; wait $p' INT; wait $p"}},
 		{"hang hang hang", []string{"app & p=$!; trap 'kill $p; wait $p' TERM; wait $p"}},
-	}, func(s *shell.Script) { s.Stop.Signal = course.SIGINT })
-	if e := mainEnding(t, script("app & trap 'kill -QUIT $!; wait' TERM; wait", shell.Dash)); e.Stop.Signal != course.SIGQUIT {
+	}, func(s *shell.Script) { s.Stop.Signal = shutdown.SIGINT })
+	if e := mainEnding(t, script("app & trap 'kill -QUIT $!; wait' TERM; wait", shell.Dash)); e.Stop.Signal != shutdown.SIGQUIT {
 		t.Errorf("the service is sent %d, want SIGQUIT", e.Stop.Signal)
 	}
 }

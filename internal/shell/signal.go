@@ -8,27 +8,27 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // signalNames are Linux's, whatever system this runs on.
 var signalNames = strings.Fields(`EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM
 	STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
 
-const onExit course.Signal = 0
+const onExit shutdown.Signal = 0
 
 // ParseSignal reads a number, or a name in any letter case with or without SIG.
-func ParseSignal(text string) (course.Signal, bool) {
+func ParseSignal(text string) (shutdown.Signal, bool) {
 	if n, err := strconv.ParseUint(text, 10, 7); err == nil {
-		return course.Signal(n), true
+		return shutdown.Signal(n), true
 	}
 	n := slices.Index(signalNames, strings.TrimPrefix(strings.ToUpper(text), "SIG"))
-	return course.Signal(max(n, 0)), n >= 0
+	return shutdown.Signal(max(n, 0)), n >= 0
 }
 
 // SignalName returns a signal's name as trap takes it in every shell.
-func SignalName(s course.Signal) string {
+func SignalName(s shutdown.Signal) string {
 	if int(s) < len(signalNames) {
 		return signalNames[s]
 	}
@@ -36,7 +36,7 @@ func SignalName(s course.Signal) string {
 }
 
 // traps are replaced, never changed, so that each command keeps those of its time.
-type traps map[course.Signal]trap
+type traps map[shutdown.Signal]trap
 
 type trap struct {
 	action Word
@@ -46,7 +46,7 @@ type trap struct {
 }
 
 // catching returns the trap that runs when the signal comes.
-func (t traps) catching(signal course.Signal) (trap, bool) {
+func (t traps) catching(signal shutdown.Signal) (trap, bool) {
 	caught, ok := t[signal]
 	return caught, ok && caught.rejected == nil
 }
@@ -80,9 +80,9 @@ func (r *run) setTrap(at place, args []Word) {
 	r.traps = set
 }
 
-func (r *run) stopSignal() course.Signal {
+func (r *run) stopSignal() shutdown.Signal {
 	if r.Stop.Signal == 0 {
-		return course.SIGTERM
+		return shutdown.SIGTERM
 	}
 	return r.Stop.Signal
 }
@@ -94,7 +94,7 @@ type job struct {
 	indirect bool
 	// piped is true if $! is only the last command of a pipeline.
 	piped  bool
-	signal course.Signal // the first that it was sent
+	signal shutdown.Signal // the first that it was sent
 	// dismissed is true if the script itself stops the job, as a test does with its server.
 	dismissed bool
 	polls     int
@@ -165,7 +165,7 @@ func (r *run) interrupt(at place) bool {
 	return true
 }
 
-func (r *run) runTrap(at place, signal course.Signal) bool {
+func (r *run) runTrap(at place, signal shutdown.Signal) bool {
 	t, ok := r.traps.catching(signal)
 	if !ok {
 		return false
@@ -216,7 +216,7 @@ func (r *run) kill(at place, args []Word) {
 	if len(r.jobs) == 0 {
 		r.kills = append(r.kills, &Command{Args: append([]Word{{Text: "kill"}}, args...), Dir: r.dir})
 	}
-	signal := course.SIGTERM
+	signal := shutdown.SIGTERM
 	if len(args) > 2 && (args[0].Text == "-s" || args[0].Text == "-n") {
 		args = append([]Word{{Text: "-" + args[1].Text}}, args[2:]...)
 	}

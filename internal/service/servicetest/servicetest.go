@@ -17,12 +17,12 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/gracelint/gracelint/dockerfile"
-	"github.com/gracelint/gracelint/finding"
-	"github.com/gracelint/gracelint/internal/course"
+	"github.com/gracelint/gracelint/internal/dockerfile"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
+	"github.com/gracelint/gracelint/internal/manifests/sources"
 	"github.com/gracelint/gracelint/internal/service"
-	"github.com/gracelint/gracelint/manifests/sources"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // File returns one file of a txtar archive.
@@ -105,10 +105,10 @@ type Script struct {
 }
 
 // Course follows the script.
-func (s *Script) Course(_ context.Context, launch course.Launch) (course.Course, error) {
+func (s *Script) Shutdown(_ context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
 	s.Rehearsals.Add(1)
-	c := course.Course{Serves: true, Listens: true, Signals: []course.Signal{course.SIGINT, course.SIGTERM}}
-	var swallowed []course.Signal
+	c := shutdown.Summary{Serves: true, Listens: true, Signals: []shutdown.Signal{shutdown.SIGINT, shutdown.SIGTERM}}
+	var swallowed []shutdown.Signal
 	for i, line := range s.lines {
 		verb, rest, _ := strings.Cut(line, " ")
 		pos := finding.Position{File: s.file, Line: i + 1, Column: 1}
@@ -139,10 +139,10 @@ func (s *Script) Course(_ context.Context, launch course.Launch) (course.Course,
 	return c, nil
 }
 
-func signals(list string) []course.Signal {
-	var all []course.Signal
+func signals(list string) []shutdown.Signal {
+	var all []shutdown.Signal
 	for number := range strings.FieldsSeq(list) {
-		var signal course.Signal
+		var signal shutdown.Signal
 		if _, err := fmt.Sscan(number, &signal); err == nil {
 			all = append(all, signal)
 		}
@@ -150,9 +150,9 @@ func signals(list string) []course.Signal {
 	return all
 }
 
-func addStep(c *course.Course, verb, rest string, pos finding.Position, launch course.Launch) {
+func addStep(c *shutdown.Summary, verb, rest string, pos finding.Position, launch shutdown.Launch) {
 	length, name, _ := strings.Cut(rest, " ")
-	step := course.Step{Name: "srv.Shutdown", Pos: pos, Start: c.Total, Length: course.AtMost, LibraryDefault: verb == "library"}
+	step := shutdown.Step{Name: "srv.Shutdown", Pos: pos, Start: c.Total, Length: shutdown.AtMost, LibraryDefault: verb == "library"}
 	if setting, ok := launch.Env[name]; ok {
 		length, step.SetAt = setting.Text, setting.Pos
 	}
@@ -163,22 +163,22 @@ func addStep(c *course.Course, verb, rest string, pos finding.Position, launch c
 	}
 	var err error
 	if step.Duration, err = time.ParseDuration(length); err != nil {
-		step.Length = course.Unknown
+		step.Length = shutdown.Unknown
 	}
 	switch verb {
 	case "sleep":
-		step.Name, step.Length, c.Delays = "time.Sleep", course.Exact, !c.ListenerClosedAt.IsValid()
+		step.Name, step.Length, c.Delays = "time.Sleep", shutdown.Exact, !c.ListenerClosedAt.IsValid()
 	case "beside":
 		step.Name, step.Start = "admin.Shutdown", c.Steps[len(c.Steps)-1].Start
 	case "wait":
 		step.Name = rest
 	case "close":
-		step.Name, step.Length = rest, course.Instant
+		step.Name, step.Length = rest, shutdown.Instant
 	default:
 		c.ListenerClosedAt = pos
 	}
 	c.Steps, c.Total = append(c.Steps, step), max(c.Total, step.Start+step.Duration)
-	c.AtLeast = c.AtLeast || step.Length == course.Unknown
+	c.AtLeast = c.AtLeast || step.Length == shutdown.Unknown
 }
 
 // Deployment returns a Deployment on one line of YAML. The fields of its

@@ -1,0 +1,243 @@
+package dockerfile
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/shell"
+	"github.com/gracelint/gracelint/internal/shutdown"
+)
+
+// An Override is what a workload or a Compose service changes about an image's command.
+type Override struct {
+	// Entrypoint is Kubernetes' command or Compose's entrypoint. If it is not
+	// nil, it replaces the image's ENTRYPOINT and drops its CMD.
+	Entrypoint []Word
+	// Cmd is Kubernetes' args or Compose's command. If it is not nil, it replaces CMD.
+	Cmd []Word
+	Env map[string]Word
+	// EnvIncomplete is true if variables beyond Env may be set.
+	EnvIncomplete bool
+	WorkDir       string
+	// Mounts cover the image's files. Of two at one path, the later counts.
+	Mounts []Mount
+	// Init is Compose's init: true.
+	Init bool
+	// Restarts is true if the container is started again whenever it ends, so that it can hardly be a task.
+	Restarts bool
+	// StopSignal is stop_signal or lifecycle.stopSignal, if its Text is not empty.
+	StopSignal Word
+	// PreStop is nil if there is no hook, or one that only sleeps or cannot run.
+	PreStop *PreStop
+	// Owner names the workload and its container, for a finding's Subject.
+	Owner string
+}
+
+// A Role is what a container is for.
+type Role int
+
+// The roles of a container.
+const (
+	// RoleUnknown is a command that cannot be read, or none.
+	RoleUnknown Role = iota
+	// RoleService is a program that may run until it is stopped.
+	RoleService
+	// RoleTask runs tests, a build or some other job, and ends.
+	RoleTask
+	// RoleIdle only keeps the container alive, is a shell for a person, or reloads code as it is edited.
+	RoleIdle
+)
+
+// A Delivery is what becomes of the stop signal.
+type Delivery int
+
+// The fates of the stop signal.
+const (
+	// DeliveryUnknown means that the way to the service cannot be followed.
+	DeliveryUnknown Delivery = iota
+	// Delivered means that the service gets the signal, and is waited for.
+	Delivered
+	// Dropped means that the service never gets it, and runs until SIGKILL.
+	Dropped
+	// CutShort means that PID 1 ends first, and the service is killed with it.
+	CutShort
+)
+
+// A Launch is what a container really starts.
+type Launch struct {
+	// Report holds the image rules' findings, and what was skipped.
+	finding.Report
+	Role Role
+	// At is the ENTRYPOINT, CMD or override that starts the container.
+	At finding.Position
+	// Argv is the service's own command, after inits, launchers, shells and
+	// scripts. For go run it is the package and the program's arguments.
+	Argv []Word
+	// Env is the service's environment: ENV, the override, and what scripts export.
+	Env           map[string]Word
+	EnvIncomplete bool
+	// StopSignal is the signal that the service is sent; 0 if it cannot be read.
+	StopSignal shutdown.Signal
+	// StopSignalAt is where it is chosen, and not valid for the default.
+	StopSignalAt finding.Position
+	Delivery     Delivery
+	// Via lists the inits, launchers, shells and scripts before the service,
+	// PID 1 first. Each message is a short name, such as "tini" or "/bin/sh -c".
+	Via []finding.Related
+	// Origin says where the program in Argv comes from.
+	Origin Origin
+}
+
+// Launch follows the command that starts the container, and judges it.
+func (im *Image) Launch(override Override) *Launch {
+	f := im.newFollower(override)
+	first := f.first()
+	end := f.follow(first)
+	if len(end.findings) > 0 {
+		f = im.newFollower(override)
+		f.exact = true
+		end = f.follow(first)
+	}
+	if !f.budget.Spend(0) { // files were left unread, so nothing that was found can be trusted
+		end = unreadable(first)
+		f.skip(f.placeOf(first.argv[0]), shell.ErrSteps.Error())
+	}
+	origin := im.originOf(end)
+	l := &Launch{
+		Role: f.role(end), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete,
+		StopSignal: end.stop.Signal, StopSignalAt: cmp.Or(end.signalAt, f.stopSignal().Pos),
+		Delivery: end.delivery, Via: end.via, Origin: origin.withoutOpen(),
+	}
+	l.Origin.BuildArgs = im.choosingArgs(override, end, origin)
+	l.Skipped = f.skipped
+	if i := slices.IndexFunc(first.argv, func(w shell.Word) bool { return w.Pos.IsValid() }); i >= 0 {
+		l.At = im.placeOf(first.argv[i])
+	}
+	for _, w := range end.argv {
+		l.Argv = append(l.Argv, im.setting(w))
+	}
+	for name, w := range end.env {
+		l.Env[name] = im.setting(w)
+	}
+	if l.Role == RoleService {
+		l.Findings = end.findings
+	}
+	if l.Role == RoleService || l.Role == RoleUnknown {
+		l.Findings = append(l.Findings, f.killSignal(first.stop.Signal)...)
+	}
+	return l
+}
+
+func (im *Image) setting(w shell.Word) Word {
+	return Word{Text: w.Text, Unknown: w.Unknown, Pos: cmp.Or(w.SetAt, im.placeOf(w))}
+}
+
+func toShell(w Word) shell.Word { return shell.Word{Text: w.Text, Unknown: w.Unknown, Pos: w.Pos} }
+
+func allToShell(words []Word) []shell.Word {
+	list := make([]shell.Word, len(words))
+	for i, w := range words {
+		list[i] = toShell(w)
+	}
+	return list
+}
+
+func (f *follower) stopSignal() shell.Word {
+	if f.override.StopSignal.Text != "" || f.override.StopSignal.Unknown {
+		return toShell(f.override.StopSignal)
+	}
+	return f.Image.stopSignal
+}
+
+// first returns PID 1, or the child of Compose's init.
+func (f *follower) first() process {
+	o := f.override
+	p := process{
+		argv: f.command(), env: maps.Clone(f.env), envIncomplete: o.EnvIncomplete, dir: shell.Resolve("/", cmp.Or(o.WorkDir, f.workDir)),
+		stop: shell.Stop{Signal: shutdown.SIGTERM, Child: o.Init},
+	}
+	for name, w := range o.Env {
+		p.env[name] = toShell(w)
+	}
+	if w := f.stopSignal(); w.Text != "" || w.Unknown {
+		p.stop.Signal, _ = shell.ParseSignal(w.Text)
+	}
+	return p
+}
+
+// command joins the entrypoint and its arguments.
+func (f *follower) command() []shell.Word {
+	o := f.override
+	if o.Entrypoint != nil {
+		return allToShell(slices.Concat(o.Entrypoint, o.Cmd))
+	}
+	var args []shell.Word
+	if o.Cmd != nil {
+		args = allToShell(o.Cmd)
+	} else if f.cmd != nil {
+		args = f.cmd.words
+	}
+	var program shell.Word
+	switch {
+	case f.entrypoint != nil:
+		return slices.Concat(f.entrypoint.words, args)
+	case f.base.entrypoint != "":
+		program.Text = f.base.entrypoint
+	case len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && (f.base.known || o.Cmd == nil || isWholeCommand(args[0])):
+		return args
+	case f.base.server != "":
+		program.Text = f.base.server
+	case len(args) == 0 && f.base.known && !f.base.bare:
+		program.Text = "sh" // or the language's own prompt
+	case len(args) == 0:
+		return nil
+	default:
+		program.Unknown = true
+	}
+	return append([]shell.Word{program}, args...)
+}
+
+// isWholeCommand reports whether arguments that start with w can hardly be meant for an unknown entrypoint.
+func isWholeCommand(w shell.Word) bool {
+	_, isShell := dialects[w.Base()]
+	isPath := strings.HasPrefix(w.Text, "/") || strings.HasPrefix(w.Text, "./")
+	return isShell || isPath && (path.Ext(w.Text) == "" || path.Ext(w.Text) == ".sh") ||
+		slices.Contains(strings.Fields("go npm npx yarn pnpm nodemon node python python3 java sleep tail tini dumb-init"), w.Text)
+}
+
+func (f *follower) role(end outcome) Role {
+	switch {
+	case end.purpose == shell.Idle:
+		return RoleIdle
+	case end.purpose == shell.Unreadable:
+		return RoleUnknown
+	case !end.purpose.Serves(), end.purpose == shell.Program && !f.listens && !f.override.Restarts && f.isTooling():
+		return RoleTask
+	}
+	return RoleService
+}
+
+// staysUp reports whether this very command is meant to keep running.
+func (f *follower) staysUp() bool {
+	return f.override.Restarts || f.listens && f.override.Entrypoint == nil && f.override.Cmd == nil
+}
+
+// killSignal is the half of stop-signal-mismatch that needs no program.
+func (f *follower) killSignal(signal shutdown.Signal) []finding.Finding {
+	if signal != shutdown.SIGKILL {
+		return nil
+	}
+	w, subject := f.stopSignal(), "STOPSIGNAL"
+	if w != f.Image.stopSignal {
+		subject = f.override.Owner
+	}
+	return []finding.Finding{{
+		Rule: finding.StopSignalMismatch, Severity: finding.SeverityError, Pos: w.Pos, Subject: subject,
+		Message: "the stop signal is SIGKILL, which no program can handle, so every stop kills the service with its work in flight",
+		Help:    "remove it to get SIGTERM, or name a signal that the program handles",
+	}}
+}

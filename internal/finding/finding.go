@@ -1,0 +1,80 @@
+// Package finding holds what every part of gracelint reports: findings, fixes,
+// places that were skipped, and errors. It prints nothing.
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// A Position is a place in a file. The command names files relative to the
+// repository's root, with forward slashes. Lines and columns start at 1, and
+// columns count bytes; 0 means that only the file, or the line, is known.
+type Position struct {
+	File   string
+	Line   int
+	Column int
+}
+
+// IsValid reports whether p names a file.
+func (p Position) IsValid() bool { return p.File != "" }
+
+// String returns "file:line", or the file alone.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Compare orders positions by file, line and column.
+func (p Position) Compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
+}
+
+// A Finding is one fault, placed on the line to edit.
+type Finding struct {
+	Rule     Rule
+	Severity Severity
+	Pos      Position
+	// Message says what goes wrong. It stands alone on one line.
+	Message string
+	// Help says what to change.
+	Help string
+	// Related are the other places that explain it, in the order they happen.
+	Related []Related
+	// Fix is nil where no edit is sure to mend the fault.
+	Fix *Fix
+	// Request asks a driver for a Fix to Go source.
+	Request FixRequest
+	// Subject tells this fault from others of its rule in its file, in words
+	// that survive moved lines and changed numbers: a function and a server,
+	// a workload and a container. Fingerprints are made from it.
+	Subject string
+	// Excess is how far a budget goes past what its rule allows. A baseline
+	// does not hide a finding whose excess has grown.
+	Excess time.Duration
+}
+
+// A Related place explains a finding.
+type Related struct {
+	Pos     Position
+	Message string
+	// Takes is the length of a term of a budget, such as "5s" or "?"; else it is empty.
+	Takes string
+}
+
+// A Fix is a set of edits that are applied together or not at all.
+type Fix struct {
+	// Title starts with a verb.
+	Title string
+	Edits []Edit
+}
+
+// An Edit replaces the bytes from Start up to End of a file as it is on disk.
+type Edit struct {
+	File       string
+	Start, End int
+	Text       string
+}

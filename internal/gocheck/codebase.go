@@ -1,0 +1,177 @@
+// Package gocheck checks Go programs.
+//
+// Each main package is rehearsed: run on paper, and sent a stop signal. A rule
+// is a short question to the timelines that result. The command calls
+// [Program.Check] with every package in hand.
+package gocheck
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/lower"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/rehearse"
+	"github.com/gracelint/gracelint/internal/shutdown"
+)
+
+type (
+	// A Source is one type-checked package, which may have type errors.
+	Source = lower.Source
+	// A Package is the code of one package, with no syntax or types left in it.
+	Package = ir.Package
+	// A Library describes a team's own server, logger or pool, in the terms of the built-in table.
+	Library = known.Library
+)
+
+// Lower prepares a package for a [Codebase]. It is safe for concurrent use.
+func Lower(src Source) *Package { return lower.Package(src) }
+
+// A Codebase is the user's packages of one module or workspace.
+type Codebase struct {
+	packages []*Package
+	byPath   map[string]*Package
+	table    *known.Table
+	deps     ir.Dependencies
+}
+
+// NewCodebase gathers packages, in any order. With nil deps, no dependency is read.
+func NewCodebase(pkgs []*Package, deps ir.Dependencies, libs []Library) *Codebase {
+	c := &Codebase{packages: slices.Clone(pkgs), byPath: map[string]*Package{}, table: known.NewTable(libs), deps: deps}
+	slices.SortFunc(c.packages, func(a, b *Package) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Dir, b.Dir)) })
+	for _, pkg := range c.packages {
+		c.byPath[pkg.Path] = pkg
+	}
+	return c
+}
+
+func (c *Codebase) gather(root *Package) *reach.Program {
+	return reach.NewProgram(root, func(path string) *Package { return c.byPath[path] }, c.table)
+}
+
+// A Program is a main package with all that it imports. It is safe for concurrent use.
+type Program struct {
+	ImportPath, Dir string
+	// Pos is that of func main.
+	Pos finding.Position
+
+	code func() *reach.Program
+}
+
+// Programs returns the main packages, in order of their import paths.
+func (c *Codebase) Programs() []*Program {
+	var programs []*Program
+	for _, pkg := range c.packages {
+		if p := c.Program(pkg); p != nil {
+			programs = append(programs, p)
+		}
+	}
+	return programs
+}
+
+// Program returns nil unless pkg has a func main.
+func (c *Codebase) Program(pkg *Package) *Program {
+	i := slices.IndexFunc(pkg.Funcs, func(fn *ir.Func) bool { return fn.Name == pkg.Path+".main" })
+	if pkg.Name != "main" || i < 0 {
+		return nil
+	}
+	return &Program{ImportPath: pkg.Path, Dir: pkg.Dir, Pos: pkg.Funcs[i].Pos, code: sync.OnceValue(func() *reach.Program { return c.gather(pkg) })}
+}
+
+// Options say what is known of a program from outside its source.
+type Options struct {
+	// StopSignals are those that its images and containers stop it with, where that is not SIGTERM.
+	StopSignals []shutdown.Signal
+}
+
+// A Result is what the rules have to say about a program.
+type Result struct {
+	finding.Report
+	// Serves is true if it runs a server that is no side server, or consumes messages.
+	Serves bool
+}
+
+// Check runs the Go rules. If ctx is done first, the result holds an error.
+func (p *Program) Check(ctx context.Context, opts Options) Result {
+	in := &inquiry{ctx: ctx, code: p.code(), opts: opts}
+	in.judgeProgram()
+	if in.err != nil {
+		return Result{Report: finding.Report{Errors: []finding.Error{{Pos: p.Pos, Message: in.err.Error()}}}}
+	}
+	return Result{Report: in.report(), Serves: slices.ContainsFunc(in.trials, func(t *trial) bool { return t.Serves() })}
+}
+
+// Course returns the program's slowest shutdown, as a container launches it.
+func (p *Program) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
+	return rehearse.Course(ctx, p.code(), launch)
+}
+
+// CheckLibraries judges the packages that no main package of any codebase imports.
+func CheckLibraries(ctx context.Context, codebases []*Codebase) finding.Report {
+	// A module behind a replace is in several codebases, so packages go by their folder.
+	reached := map[string]bool{}
+	for _, c := range codebases {
+		seen := map[*Package]bool{}
+		for _, pkg := range c.packages {
+			if pkg.Name == "main" {
+				c.visit(pkg, seen)
+			}
+		}
+		for pkg := range seen {
+			reached[pkg.Dir] = true
+		}
+	}
+	var report finding.Report
+	for _, c := range codebases {
+		for _, pkg := range c.packages {
+			if !reached[pkg.Dir] {
+				reached[pkg.Dir] = true
+				report.Add(c.CheckLibrary(ctx, pkg))
+			}
+		}
+	}
+	report.Findings = distinct(report.Findings)
+	return report
+}
+
+func (c *Codebase) visit(pkg *Package, seen map[*Package]bool) {
+	if pkg != nil && !seen[pkg] {
+		seen[pkg] = true
+		for _, path := range pkg.Imports {
+			c.visit(c.byPath[path], seen)
+		}
+	}
+}
+
+// CheckLibrary judges a package by itself.
+func (c *Codebase) CheckLibrary(ctx context.Context, pkg *Package) finding.Report {
+	in := &inquiry{ctx: ctx, code: c.gather(pkg)}
+	in.judgeLibrary(!slices.Contains(strings.Split(pkg.Path, "/"), "internal"))
+	if in.err != nil {
+		return finding.Report{Errors: []finding.Error{{Pos: finding.Position{File: pkg.Dir}, Message: in.err.Error()}}}
+	}
+	return in.report()
+}
+
+// Matters reports whether a package names a subscription, a drain or an exit, so that it can have a finding.
+func Matters(pkg *Package, libs []Library) bool {
+	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, known.NewTable(libs))
+	return slices.ContainsFunc(alone.AllUses(), func(use reach.Use) bool {
+		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler)
+	})
+}
+
+// Rules returns the rules about Go code.
+func Rules() []finding.Rule {
+	names := make([]finding.Rule, len(rules))
+	for i, r := range rules {
+		names[i] = r.name
+	}
+	return names
+}

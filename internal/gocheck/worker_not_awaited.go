@@ -1,0 +1,45 @@
+package gocheck
+
+import (
+	"fmt"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/rehearse"
+)
+
+var workerNotAwaited = rule{name: finding.WorkerNotAwaited, needs: whole, check: func(t *trial) []finding.Finding {
+	var findings []finding.Finding
+	for _, w := range t.abandonedWorkers() {
+		work, before := "a write", exitWords(t.Exit)
+		if w.Consumes {
+			work = "a message"
+		}
+		end := t.Exit.Site
+		if w.ClosedUnder != nil {
+			end = w.ClosedUnder.Close.Site
+			before = fmt.Sprintf("%s closes its %s", end.Text, noun(w.ClosedUnder))
+		}
+		f := at(w.Go, finding.SeverityWarning,
+			fmt.Sprintf("nothing waits for this goroutine before %s, so it can be cut off in the middle of %s", before, work),
+			"wait for it first, with a sync.WaitGroup or an errgroup")
+		relate(&f, w.Loop, "it works in this loop until the stop")
+		relate(&f, end.Pos, "this does not wait for it")
+		findings = append(findings, f)
+	}
+	return findings
+}}
+
+// abandonedWorkers returns those that the shutdown ran to its end without waiting for.
+func (t *trial) abandonedWorkers() []*rehearse.Worker {
+	// A wait that was cut short, or released on a guess, may have been the join.
+	if t.Outcome != rehearse.Exited || !t.Exit.InMain && t.Exit.Blames != nil && t.exitCutsDrain() || t.Exit.Guessed {
+		return nil
+	}
+	var abandoned []*rehearse.Worker
+	for _, w := range t.Workers {
+		if w.CutOff || w.ClosedUnder != nil {
+			abandoned = append(abandoned, w)
+		}
+	}
+	return abandoned
+}

@@ -1,0 +1,372 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+
+	"github.com/gracelint/gracelint/internal/manifests/yamltree"
+)
+
+// A run is one execution of an action.
+type run struct {
+	site *site
+	// values are the nodes of the values files that it read.
+	values []*yamltree.Node
+	// inputs are the runs that set the dot or the variables that it read otherwise.
+	inputs []*run
+	// included is the output of the last template that it called.
+	included []piece
+}
+
+// A piece is some output, from a site's text or from a run.
+type piece struct {
+	text string
+	site *site
+	run  *run
+}
+
+// A frame is one execution of a template or a definition.
+type frame struct {
+	scope  *site
+	caller *run
+	// running is the action that has been entered and not yet left.
+	running *run
+	pieces  []piece
+	// variables and dots hold the latest run that set each.
+	variables map[string]*run
+	dots      map[*site]*run
+}
+
+// A tracer follows one rendering: it counts the work, and records where each piece of output comes from.
+type tracer struct {
+	*program
+	meter
+	// origins maps each mapping of the values, by its address, to where it is written.
+	origins map[uintptr]*yamltree.Node
+	// keep holds those mappings, so that no other gets one of their addresses.
+	keep []map[string]any
+	// effects holds the most that any action did to each value.
+	effects map[*yamltree.Node]effect
+	stack   []*frame
+	outputs []output
+	// finished counts the templates that the engine has run, or failed on. It runs them in a fixed order.
+	finished, seen int
+	// failed holds the templates that now print nothing.
+	failed map[*site]bool
+	// inline caches the strings that tpl renders.
+	inline map[string]string
+}
+
+type output struct {
+	template *site
+	pieces   []piece
+}
+
+func newTracer(ctx context.Context, p *program, failed map[*site]bool) *tracer {
+	own := *p
+	own.sites = slices.Clip(p.sites)
+	return &tracer{
+		program: &own, meter: meter{ctx: ctx, deadline: time.Now().Add(MaxRenderTime)}, failed: failed,
+		origins: map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},
+	}
+}
+
+func (t *tracer) funcs() template.FuncMap {
+	funcs := t.guardedFuncs()
+	funcs["_begin"], funcs["_end"], funcs["_text"], funcs["_lap"] = t.begin, t.end, t.text, t.lap
+	funcs["_enter"], funcs["_leave"], funcs["_print"], funcs["_called"] = t.enter, t.leave, t.print, t.called
+	funcs["_weigh"], funcs["_source"], funcs["_tpl"] = t.weighArgument, t.checkSource, t.tpl
+	for _, name := range []string{"deepCopy", "mustDeepCopy", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
+		funcs[name] = t.keepOrigins(reflect.ValueOf(funcs[name]), strings.Contains(name, "Overwrite"))
+	}
+	return funcs
+}
+
+// keepOrigins wraps a function that copies or merges mappings, so that its result knows where they are written.
+func (t *tracer) keepOrigins(fn reflect.Value, lastWins bool) any {
+	return wrap(fn, func(args arguments, call func() []reflect.Value) []reflect.Value {
+		var origin *yamltree.Node
+		for _, arg := range args {
+			table, _ := asTable(arg) // Any other value has no origin.
+			if written := t.origins[address(table)]; lastWins {
+				origin = yamltree.Merge(origin, written, nil)
+			} else {
+				origin = yamltree.Merge(written, origin, nil)
+			}
+		}
+		out := call()
+		if origin != nil {
+			t.index(out[0].Interface(), origin)
+		}
+		return out
+	})
+}
+
+func (t *tracer) top() *frame { return t.stack[len(t.stack)-1] }
+
+func (t *tracer) begin(id int) bool {
+	f := &frame{scope: t.sites[id]}
+	if len(t.stack) == 0 {
+		if t.seen++; t.seen <= t.finished {
+			return false
+		}
+		t.finished++
+	} else {
+		f.caller = t.top().running
+	}
+	if t.failed[f.scope] {
+		return false
+	}
+	if len(t.stack) >= MaxIncludeDepth {
+		t.stop(pastLimit("templates include one another deeper than the limit of %d", MaxIncludeDepth))
+	}
+	t.spend(1)
+	t.stack = append(t.stack, f)
+	return true
+}
+
+func (t *tracer) end() string {
+	f := t.top()
+	t.stack = t.stack[:len(t.stack)-1]
+	if f.caller != nil {
+		f.caller.included = f.pieces
+	} else {
+		t.outputs = append(t.outputs, output{template: f.scope, pieces: f.pieces})
+	}
+	return ""
+}
+
+func (t *tracer) emit(p piece) string {
+	t.spendBytes(printCost * len(p.text))
+	if p.text != "" {
+		t.top().pieces = append(t.top().pieces, p)
+	}
+	return p.text
+}
+
+func (t *tracer) text(id int) string {
+	return t.emit(piece{text: t.sites[id].text, site: t.sites[id]})
+}
+
+func (t *tracer) lap() string {
+	t.spend(1)
+	return ""
+}
+
+func (t *tracer) enter(id int, roots ...any) string {
+	s, f := t.sites[id], t.top()
+	r := &run{site: s}
+	f.running = r
+	t.spend(s.cost)
+	for _, read := range s.reads {
+		if node, inValues := t.resolve(roots[read.root], read.path); node != nil {
+			r.values = append(r.values, node)
+		} else if input := f.binding(s, s.roots[read.root]); !inValues && input != nil {
+			r.inputs = append(r.inputs, input)
+		}
+	}
+	if s.effect == computes {
+		t.mark(r)
+	}
+	return ""
+}
+
+// binding returns the run that gave the dot or a variable its value.
+func (f *frame) binding(s *site, root string) *run {
+	switch {
+	case root == "." && s.dot != nil:
+		return f.dots[s.dot]
+	case root == "." || root == "$":
+		return f.caller
+	}
+	return f.variables[root]
+}
+
+// resolve follows a path of fields, and returns where the value at its end is
+// written. It reports whether the path leads into the values at all.
+func (t *tracer) resolve(value any, path []string) (node *yamltree.Node, inValues bool) {
+	for i := 0; ; i++ {
+		table, isTable := asTable(value)
+		if origin, ok := t.origins[address(table)]; isTable && ok {
+			node, inValues = origin, true
+		}
+		if i == len(path) {
+			return node, inValues
+		}
+		if !isTable {
+			return nil, inValues
+		}
+		if path[i] == "YAML" {
+			// This method of Helm's prints the whole table.
+			t.weigh(table)
+		}
+		t.spendBytes(len(node.Entries()))
+		value, node = table[path[i]], node.Get(path[i])
+	}
+}
+
+func asTable(value any) (map[string]any, bool) {
+	switch v := value.(type) {
+	case map[string]any:
+		return v, true
+	case common.Values:
+		return v, true
+	}
+	return nil, false
+}
+
+func address(table map[string]any) uintptr { return reflect.ValueOf(table).Pointer() }
+
+// index notes where each mapping in the values is written.
+func (t *tracer) index(value any, origin *yamltree.Node) {
+	if table, ok := asTable(value); ok && table != nil {
+		t.origins[address(table)] = origin
+		t.keep = append(t.keep, table)
+		for _, f := range origin.Entries() {
+			t.index(table[f.Key], f.Value)
+		}
+	}
+	if list, ok := value.([]any); ok && len(list) == len(origin.Elements()) {
+		for i, item := range list {
+			t.index(item, origin.Items[i])
+		}
+	}
+}
+
+// leave ends an action that prints nothing, and passes its value on.
+func (t *tracer) leave(id int, value reflect.Value) reflect.Value {
+	s, f := t.sites[id], t.top()
+	if !s.parses {
+		f.running.included = nil
+	}
+	if f.dots == nil {
+		f.dots, f.variables = map[*site]*run{}, map[string]*run{}
+	}
+	f.dots[s] = f.running
+	for _, name := range s.declares {
+		f.variables[name] = f.running
+	}
+	return value
+}
+
+// noValue is what text/template prints for a missing value, and Helm then removes.
+const noValue = "<no value>"
+
+func (t *tracer) print(id int, value reflect.Value) string {
+	r := t.top().running
+	if r.site.effect == changes {
+		t.mark(r)
+	}
+	return t.emit(piece{text: t.format(value), site: t.sites[id], run: r})
+}
+
+// format prints a value as text/template does.
+func (t *tracer) format(v reflect.Value) string {
+	for v.Kind() == reflect.Pointer && !v.IsNil() {
+		v = v.Elem()
+	}
+	if !v.IsValid() {
+		return noValue
+	}
+	if v.CanAddr() {
+		if s, ok := reflect.TypeAssert[fmt.Stringer](v.Addr()); ok {
+			return s.String()
+		}
+	}
+	if v.Kind() != reflect.String {
+		t.weigh(v.Interface())
+	}
+	return fmt.Sprint(v.Interface())
+}
+
+// called ends a template action, whose output has been printed already.
+func (t *tracer) called(id int) string {
+	r := t.top().running
+	var text strings.Builder
+	for _, p := range r.included {
+		t.spendBytes(len(p.text))
+		text.WriteString(p.text)
+	}
+	t.emit(piece{text: text.String(), site: t.sites[id], run: r})
+	return ""
+}
+
+// tpl instruments a string that tpl is about to render.
+func (t *tracer) tpl(text string) (string, error) {
+	// Helm copies every definition for each call.
+	t.spend(20 + t.definitions/16 + len(text)/parsedBytesPerStep)
+	if !strings.Contains(text, "{{") {
+		return text, nil
+	}
+	if _, ok := t.inline[text]; !ok {
+		code, err := t.instrument(nil, text)
+		if err != nil {
+			return "", fmt.Errorf("in a string that tpl renders: %w", err)
+		}
+		t.inline[text] = code
+	}
+	return t.inline[text], nil
+}
+
+// mark notes that a run does more to its values than pass them on.
+func (t *tracer) mark(r *run) {
+	found := r.sources()
+	t.spend(len(found) / 16)
+	for _, s := range found {
+		if s.node != nil {
+			t.effects[s.node] = max(t.effects[s.node], r.site.effect)
+		}
+	}
+}
+
+// A source is a value that a run's output may come from.
+type source struct {
+	node *yamltree.Node
+	// parsed is set in place of node for a run that parses the output of a template.
+	parsed *run
+	// intact is true if no action on the way could have changed it.
+	intact bool
+}
+
+// maxTraced bounds how many runs and values are followed back from one action.
+const maxTraced = 256
+
+// sources returns the values that reach a run, the nearest first.
+func (r *run) sources() []source {
+	type step struct {
+		run    *run
+		intact bool
+	}
+	var found []source
+	queue := []step{{r, true}}
+	for i := 0; i < len(queue) && i < maxTraced && len(found) < maxTraced; i++ {
+		from := queue[i].run
+		intact := queue[i].intact && from.site.effect == passes
+		if from.site.parses && len(from.included) > 0 {
+			found = append(found, source{parsed: from})
+		}
+		for _, node := range from.values {
+			if !from.site.isRange {
+				found = append(found, source{node: node, intact: intact})
+				continue
+			}
+			for _, item := range node.Items[:min(len(node.Items), maxTraced)] {
+				found = append(found, source{node: item, intact: intact})
+			}
+			for _, f := range node.Fields[:min(len(node.Fields), maxTraced)] {
+				found = append(found, source{node: f.Value, intact: intact})
+			}
+		}
+		for _, input := range from.inputs {
+			queue = append(queue, step{input, intact})
+		}
+	}
+	return found
+}

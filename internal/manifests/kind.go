@@ -1,0 +1,90 @@
+package manifests
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/manifests/yamltree"
+)
+
+// A kind is a sort of object that holds a pod template.
+type kind struct {
+	name   string
+	groups []string
+	// template is the path to the mapping that holds the pod's metadata and spec.
+	template []string
+	runOnce  bool
+	platform Platform
+}
+
+var (
+	specTemplate = []string{"spec", "template"}
+	appsGroups   = []string{"apps", "extensions"}
+	coreGroup    = []string{""}
+)
+
+var kinds = []kind{
+	{name: "Pod", groups: coreGroup},
+	{name: "PodTemplate", groups: coreGroup, template: []string{"template"}},
+	{name: "ReplicationController", groups: coreGroup, template: specTemplate},
+	{name: "Deployment", groups: appsGroups, template: specTemplate},
+	{name: "StatefulSet", groups: appsGroups, template: specTemplate},
+	{name: "DaemonSet", groups: appsGroups, template: specTemplate},
+	{name: "ReplicaSet", groups: appsGroups, template: specTemplate},
+	{name: "Job", groups: []string{"batch"}, template: specTemplate, runOnce: true},
+	{name: "CronJob", groups: []string{"batch"}, template: []string{"spec", "jobTemplate", "spec", "template"}, runOnce: true},
+	{name: "Rollout", groups: []string{"argoproj.io"}, template: specTemplate},
+	{name: "DeploymentConfig", groups: []string{"apps.openshift.io", ""}, template: specTemplate},
+	{name: "Service", groups: []string{"serving.knative.dev"}, template: specTemplate, platform: Knative},
+}
+
+func workloadKindNames() []string {
+	var names []string
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// Matters reports whether objects of a kind can bear on shutdown.
+func Matters(name string) bool {
+	return name == "ConfigMap" || name == "Secret" || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
+}
+
+// LacksSelector reports whether an object is a workload that needs a selector, and has none.
+func LacksSelector(object *yamltree.Node) bool {
+	_, isWorkload := kindOf(object)
+	return isWorkload && groupOf(object) == "apps" && object.Get("spec", "selector") == nil
+}
+
+func kindOf(object *yamltree.Node) (kind, bool) {
+	name, group := object.Str("kind"), groupOf(object)
+	for _, k := range kinds {
+		if k.name == name && slices.Contains(k.groups, group) {
+			return k, true
+		}
+	}
+	return kind{}, false
+}
+
+// misspeltKind returns the workload kind that an object names in the wrong letter case, or "".
+func misspeltKind(object *yamltree.Node) string {
+	name, group := object.Str("kind"), groupOf(object)
+	for _, k := range kinds {
+		if k.name != name && strings.EqualFold(k.name, name) && slices.Contains(k.groups, group) && object.Str("apiVersion") != "" {
+			return k.name
+		}
+	}
+	return ""
+}
+
+func groupOf(object *yamltree.Node) string {
+	if group, _, ok := strings.Cut(object.Str("apiVersion"), "/"); ok {
+		return group
+	}
+	return ""
+}
+
+func isCore(object *yamltree.Node, kind string) bool {
+	return object.Str("kind") == kind && groupOf(object) == ""
+}
