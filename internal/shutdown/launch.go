@@ -31,6 +31,8 @@ type Launch struct {
 	WorkingDir string
 	// Files are those that the container has. It is nil if none is known.
 	Files Files
+	// Trace asks for Summary.Trace.
+	Trace bool
 }
 
 // A Build holds what an image's go build adds to the source.

@@ -85,4 +85,17 @@ type Summary struct {
 	// Lost lists where the analysis lost track. If it is not empty, Handled,
 	// Signals and Delays prove nothing by being false or empty.
 	Lost []finding.Skip
+	// PreStop are the waits of the handler behind Launch.PreStopPath, and PreStopServed is true if that handler was found and run.
+	PreStop       []Step
+	PreStopServed bool
+	// Trace is the run, if the Launch asks for it.
+	Trace []TraceLine
+}
+
+// A TraceLine is one thing that a run did: it entered a function, made a guess, or lost track.
+type TraceLine struct {
+	Pos finding.Position
+	// Goroutine counts from 1, which is main. Depth is the number of calls that it is in.
+	Goroutine, Depth int
+	Text             string
 }
