@@ -1,22 +1,19 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
 	"io/fs"
 	"maps"
-	"math"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 )
 
@@ -30,9 +27,9 @@ func TestCases(t *testing.T) {
 
 	var ran, faults, left atomic.Int64
 	t.Cleanup(func() {
-		mended := faults.Load() - left.Load()
-		t.Logf("--fix mended %d of %d errors and warnings", mended, faults.Load())
-		if int(ran.Load()) == len(names) && 3*mended < faults.Load() {
+		fixed := faults.Load() - left.Load()
+		t.Logf("--fix fixed %d of %d errors and warnings", fixed, faults.Load())
+		if int(ran.Load()) == len(names) && 3*fixed < faults.Load() {
 			t.Error("that is less than a third")
 		}
 	})
@@ -40,17 +37,21 @@ func TestCases(t *testing.T) {
 		t.Run(strings.TrimSuffix(name, ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			want, files := readCase(t, name)
+			defer ran.Add(1)
+			if _, ok := files["check.sh"]; ok {
+				runScript(t, files)
+				return
+			}
 			dir := newRepository(t, files)
-			report, run := check(t, dir, "./...")
+			report, run := check(t, dir, want.args()...)
 			for _, wrong := range want.judge(report, run.status) {
 				t.Error(wrong)
 			}
 			faults.Add(countFaults(report))
 			if slices.ContainsFunc(report.Findings, func(f jsonFinding) bool { return f.Fixable }) {
-				report = fixAndVerify(t, dir, report)
+				report = fixAndVerify(t, dir, want.args(), report)
 			}
 			left.Add(countFaults(report))
-			ran.Add(1)
 		})
 	}
 }
@@ -58,11 +59,6 @@ func TestCases(t *testing.T) {
 func countFaults(report jsonReport) int64 {
 	return int64(len(slices.DeleteFunc(slices.Clone(report.Findings), jsonFinding.isNote)))
 }
-
-// expectations are the lines of a case's header, each as its words.
-type expectations [][]string
-
-var expectation = regexp.MustCompile(`^((want|note) [a-z|-]+( \S+)?|(may|never) [a-z-]+|budget [\d.]+|exit \d+)\s*$`)
 
 func readCase(t *testing.T, name string) (expectations, map[string]string) {
 	t.Helper()
@@ -72,12 +68,6 @@ func readCase(t *testing.T, name string) (expectations, map[string]string) {
 		return data
 	}
 	archive := txtar.Parse(read(name))
-	var want expectations
-	for line := range strings.Lines(string(archive.Comment)) {
-		if expectation.MatchString(line) {
-			want = append(want, strings.Fields(line))
-		}
-	}
 	files := map[string]string{}
 	var hasGo, hasModule bool
 	for _, file := range archive.Files {
@@ -88,70 +78,47 @@ func readCase(t *testing.T, name string) (expectations, map[string]string) {
 	if hasGo && !hasModule {
 		files["go.mod"], files["go.sum"] = string(read("go.mod")), string(read("go.sum"))
 	}
-	return want, files
+	return parseExpectations(string(archive.Comment)), files
 }
 
-func (e expectations) has(words ...string) bool {
-	return slices.ContainsFunc(e, func(line []string) bool { return slices.Equal(line, words) })
-}
-
-// judge returns what is wrong with a report.
-func (e expectations) judge(report jsonReport, status int) (wrong []string) {
-	left := slices.Clone(report.Findings)
-	wantStatus := int(min(countFaults(report), 1))
-	// The lines that name a file choose first.
-	for _, line := range slices.SortedStableFunc(slices.Values(e), func(a, b []string) int { return cmp.Compare(len(b), len(a)) }) {
-		switch kind, value := line[0], line[1]; kind {
-		case "want", "note":
-			i := slices.IndexFunc(left, func(f jsonFinding) bool {
-				return slices.Contains(strings.Split(value, "|"), f.Rule) && (len(line) == 2 || line[2] == f.File)
-			})
-			if i < 0 {
-				wrong = append(wrong, "missed "+strings.Join(line[1:], " "))
-				continue
-			}
-			if left[i].isNote() != (kind == "note") {
-				wrong = append(wrong, fmt.Sprintf("%s has severity %s", left[i].Rule, left[i].Severity))
-			}
-			left = slices.Delete(left, i, i+1)
-		case "budget":
-			want, _ := strconv.ParseFloat(value, 64)
-			var budgets []float64
-			for _, service := range report.Services {
-				if service.BudgetSeconds != nil {
-					budgets = append(budgets, *service.BudgetSeconds)
-				}
-			}
-			if !slices.ContainsFunc(budgets, func(got float64) bool { return math.Abs(got-want) < 1e-3 }) {
-				wrong = append(wrong, fmt.Sprintf("budget %s is not among %v", value, budgets))
-			}
-		case "exit":
-			wantStatus, _ = strconv.Atoi(value)
+// runScript runs a case's check.sh, which lies beside the repository and may use that folder.
+func runScript(t *testing.T, files map[string]string) {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("check.sh needs a Unix system")
+	}
+	// TestMain has put this binary on the path under the command's name.
+	binary, err := exec.LookPath("gracelint")
+	must(t, err)
+	placed := map[string]string{}
+	for name, text := range files {
+		if name != "check.sh" {
+			name = "repo/" + name
 		}
+		placed[name] = text
 	}
-	for _, f := range left {
-		if e.has("never", f.Rule) || !f.isNote() && !e.has("may", f.Rule) {
-			wrong = append(wrong, fmt.Sprintf("false alarm %s at %s:%d: %s", f.Rule, f.File, f.Line, f.Message))
-		}
+	script := exec.CommandContext(t.Context(), "bash", "../check.sh")
+	script.Dir = filepath.Join(newRepository(t, placed), "repo")
+	must(t, os.MkdirAll(script.Dir, 0o755))
+	script.Env = append(script.Environ(), "GRACELINT="+binary)
+	if output, err := script.CombinedOutput(); err != nil {
+		t.Errorf("check.sh: %v\n%s", err, output)
 	}
-	if status != wantStatus {
-		wrong = append(wrong, fmt.Sprintf("exit status %d, want %d; errors: %v", status, wantStatus, report.Errors))
-	}
-	return wrong
 }
 
 // fixAndVerify holds --fix to its promises, and returns the report on what is left.
-func fixAndVerify(t *testing.T, dir string, before jsonReport) jsonReport {
+func fixAndVerify(t *testing.T, dir string, args []string, before jsonReport) jsonReport {
 	t.Helper()
 	original := snapshot(t, dir)
-	told, _ := check(t, dir, "--fix")
+	args = append([]string{"--fix"}, args...)
+	told, _ := check(t, dir, args...)
 	fixed := snapshot(t, dir)
-	after, _ := check(t, dir, "--fix")
+	after, _ := check(t, dir, args...)
 
-	if diff := gocmp.Diff(fixed, snapshot(t, dir)); diff != "" {
+	if diff := cmp.Diff(fixed, snapshot(t, dir)); diff != "" {
 		t.Errorf("a second --fix changed files:\n%s", diff)
 	}
-	if diff := gocmp.Diff(after, told); diff != "" {
+	if diff := cmp.Diff(after, told); diff != "" {
 		t.Errorf("--fix did not report what is left (-want +got):\n%s", diff)
 	}
 	if len(after.Errors) > len(before.Errors) {

@@ -77,9 +77,14 @@ func gracelint(t *testing.T, dir string, args ...string) outcome {
 // jsonReport is the part of the JSON format that the tests read.
 type jsonReport struct {
 	Findings []jsonFinding
-	Services []struct{ BudgetSeconds *float64 }
-	Skipped  []struct{ File, Reason string }
+	Services []struct{ BudgetSeconds, GraceSeconds *float64 }
+	Skipped  []jsonSkip
 	Errors   []struct{ File, Message string }
+}
+
+type jsonSkip struct {
+	File, Reason string
+	Line         int
 }
 
 type jsonFinding struct {

@@ -5,15 +5,13 @@ package check
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"path"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gracelint/gracelint/internal/budget"
 	"github.com/gracelint/gracelint/internal/config"
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/discover"
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/finding"
@@ -134,28 +132,13 @@ func (r *run) do(task string, work func() error) {
 
 // attempt runs a task, and turns its panic into an error: a crash must neither
 // look like a clean run nor lose what the other tasks found.
-func (r *run) attempt(task string, work func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("internal error while %s: %v (%s); please report it", task, value, panicSite())
+func (r *run) attempt(task string, work func() error) error {
+	return crash.Catch(task, func() error {
+		if r.Begin != nil {
+			defer r.Begin(task)()
 		}
-	}()
-	if r.Begin != nil {
-		defer r.Begin(task)()
-	}
-	return work()
-}
-
-// panicSite returns the function and line that panicked. Call it from the deferred function.
-func panicSite() string {
-	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
-	for {
-		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s, %s:%d", path.Base(frame.Function), path.Base(frame.File), frame.Line)
-		}
-	}
+		return work()
+	})
 }
 
 // inParallel calls work with each index below n, on every core, until ctx ends.

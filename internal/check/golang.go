@@ -159,4 +159,3 @@ func (r *run) nearest(dir, name string) (string, bool) {
 		}
 	}
 }
-

@@ -27,4 +27,3 @@ func (r *run) recheckPrograms(ctx context.Context) {
 		}
 	})
 }
-

@@ -5,6 +5,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"time"
 )
 
@@ -19,6 +20,12 @@ type Position struct {
 
 // IsValid reports whether p names a file.
 func (p Position) IsValid() bool { return p.File != "" }
+
+// InDependency reports whether p lies in code that the repository only uses. Such
+// a file is named "module@version/file.go" or "std/net/http/server.go", and cannot be opened.
+func (p Position) InDependency() bool { return dependencyFile.MatchString(p.File) }
+
+var dependencyFile = regexp.MustCompile(`^(std/.*\.go$|[^@]+@v\d+\.\d+\.\d+[^/]*/)`)
 
 // String returns "file:line", or the file alone.
 func (p Position) String() string {
@@ -44,7 +51,7 @@ type Finding struct {
 	Help string
 	// Related are the other places that explain it, in the order they happen.
 	Related []Related
-	// Fix is nil where no edit is sure to mend the fault.
+	// Fix is nil where no edit is sure to fix the fault.
 	Fix *Fix
 	// Request asks a driver for a Fix to Go source.
 	Request FixRequest
