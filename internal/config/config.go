@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ type Config struct {
 	// Margin is the time that a shutdown must leave to spare. By default it is
 	// 5s or a fifth of the grace period, whichever is less.
 	Margin *Duration `json:"margin,omitempty"`
+	// DrainDelay is the time that the team's load balancers need to stop sending to a pod.
+	DrainDelay Duration `json:"drainDelay,omitempty"`
 	// Exclude lists the files and folders in which nothing is reported.
 	Exclude []Glob `json:"exclude,omitempty"`
 	// Ignore silences one rule in some files.
@@ -33,6 +36,8 @@ type Config struct {
 	Links []Link `json:"links,omitempty"`
 	// Helm gives charts more values files than those found beside them.
 	Helm []Chart `json:"helm,omitempty"`
+	// Deployments states how programs are deployed, where no file that is read does.
+	Deployments []Deployment `json:"deployments,omitempty"`
 	// Libraries describes a team's own servers, pools and loggers.
 	Libraries []known.Library `json:"libraries,omitempty"`
 
@@ -70,6 +75,37 @@ type Chart struct {
 	Values []File `json:"values"`
 }
 
+// A Deployment is one way in which a program is run.
+type Deployment struct {
+	// Name is what reports call it; by default the name of the program's folder.
+	Name string `json:"name,omitempty"`
+	// Program is the folder of the main package.
+	Program Placed[Folder] `json:"program"`
+	// Grace is the time from the start of the shutdown to SIGKILL.
+	Grace Placed[Duration] `json:"grace"`
+	// PreStop is the part of that time which passes before the signal.
+	PreStop Placed[Duration] `json:"preStop,omitzero"`
+	// StopSignal is SIGTERM by default.
+	StopSignal Placed[Signal] `json:"stopSignal,omitzero"`
+	// Args are the program's arguments, after its name.
+	Args []Placed[Text] `json:"args,omitempty"`
+	// Env holds the program's variables.
+	Env map[string]Placed[Text] `json:"env,omitempty"`
+
+	pos finding.Position
+}
+
+// Placed is a single value with its place. Pos is not valid if the key is absent.
+type Placed[T any] struct {
+	Value T
+	Pos   finding.Position
+}
+
+func (p *Placed[T]) place(pos finding.Position) reflect.Value {
+	p.Pos = pos
+	return reflect.ValueOf(&p.Value).Elem()
+}
+
 // The types of single values. Each is checked as it is read.
 type (
 	// A Rule is a rule's name.
@@ -84,6 +120,10 @@ type (
 	File string
 	// A Folder is like a File.
 	Folder string
+	// A Signal is a signal's name, with or without SIG, or its number on Linux.
+	Signal string
+	// A Text is taken as it is written, and may be empty.
+	Text string
 )
 
 // Off is the level of a rule that reports nothing.
@@ -107,6 +147,9 @@ func (l Link) Validate() error {
 
 // Pos returns the place of the entry.
 func (l Link) Pos() finding.Position { return l.pos }
+
+// Pos returns the place of the entry.
+func (d Deployment) Pos() finding.Position { return d.pos }
 
 // Find returns the path of the configuration file in dir or nearest above it, or "" if there is none.
 func Find(dir string) (string, error) {

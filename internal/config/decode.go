@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/repo"
+	"github.com/gracelint/gracelint/internal/shell"
 )
 
 // Limits on a configuration file.
@@ -71,6 +73,15 @@ type decoder struct {
 	values    int
 }
 
+// A placer keeps the place of the value that it returns.
+type placer interface {
+	place(finding.Position) reflect.Value
+}
+
+func (d *decoder) position(node *yaml.Node) finding.Position {
+	return finding.Position{File: cmp.Or(d.name, d.label), Line: node.Line, Column: node.Column}
+}
+
 func (d *decoder) errorAt(node *yaml.Node, err error) error {
 	if err == nil {
 		return nil
@@ -85,6 +96,9 @@ func (d *decoder) decode(node *yaml.Node, key string, v reflect.Value) error {
 	}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
+	}
+	if placed, ok := reflect.TypeAssert[placer](v.Addr()); ok {
+		v = placed.place(d.position(node))
 	}
 	want, shape := yaml.ScalarNode, "a single value"
 	switch v.Kind() {
@@ -122,6 +136,10 @@ func (d *decoder) decode(node *yaml.Node, key string, v reflect.Value) error {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return d.decode(node, key, v.Elem())
+	}
+	if text, ok := reflect.TypeAssert[*Text](v.Addr()); ok {
+		*text = Text(node.Value)
+		return nil
 	}
 	if isEmpty(node) {
 		return d.errorAt(node, fmt.Errorf("%s is empty", key))
@@ -180,7 +198,10 @@ func (d *decoder) decodeStruct(node *yaml.Node, v reflect.Value) error {
 		return err
 	}
 	if link, ok := reflect.TypeAssert[*Link](v.Addr()); ok && d.name != "" {
-		link.pos = finding.Position{File: d.name, Line: node.Line, Column: node.Column}
+		link.pos = d.position(node)
+	}
+	if deployment, ok := reflect.TypeAssert[*Deployment](v.Addr()); ok {
+		deployment.pos = d.position(node)
 	}
 	if entry, ok := reflect.TypeAssert[interface{ Validate() error }](v); ok {
 		if err := entry.Validate(); err != nil {
@@ -214,6 +235,11 @@ func (d *decoder) decodeScalar(node *yaml.Node, key string, v reflect.Value) err
 			return fmt.Errorf("%s is %q; write a duration with its unit, such as 5s", key, text)
 		}
 		*target = Duration(duration)
+	case *Signal:
+		if _, ok := shell.ParseSignal(text); !ok {
+			return fmt.Errorf("%s is %q; write a signal's name, such as SIGTERM", key, shorten(text))
+		}
+		*target = Signal(text)
 	case *Glob:
 		if !doublestar.ValidatePattern(text) {
 			return fmt.Errorf("%q is no valid glob; look for an unclosed [ or {", text)

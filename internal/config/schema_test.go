@@ -31,6 +31,7 @@ type schema struct {
 	Title         string             `json:"title,omitempty"`
 	Description   string             `json:"description,omitempty"`
 	Type          string             `json:"type,omitempty"`
+	AnyOf         []*schema          `json:"anyOf,omitempty"`
 	Enum          []string           `json:"enum,omitempty"`
 	Pattern       string             `json:"pattern,omitempty"`
 	Items         *schema            `json:"items,omitempty"`
@@ -52,7 +53,11 @@ func schemaOf(t reflect.Type, comments map[string]string) *schema {
 		return s
 	case reflect.TypeFor[Level]():
 		return &schema{Enum: slices.Sorted(maps.Keys(levels))}
-	case reflect.TypeFor[*Duration]():
+	case reflect.TypeFor[Placed[Folder]](), reflect.TypeFor[Placed[Signal]]():
+		return &schema{Type: "string"}
+	case reflect.TypeFor[Placed[Text]]():
+		return &schema{AnyOf: []*schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+	case reflect.TypeFor[Duration](), reflect.TypeFor[*Duration](), reflect.TypeFor[Placed[Duration]]():
 		return &schema{Type: "string", Pattern: `^(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$`}
 	case reflect.TypeFor[known.Loss]():
 		return &schema{Enum: []string{string(known.LosesData), string(known.LosesMessages)}}

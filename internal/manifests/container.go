@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
@@ -126,6 +127,11 @@ func (r *reader) hook(preStop yamltree.Field) *Hook {
 			return unknown
 		}
 		h.Sleep, h.Pos = length, SetAt(seconds)
+	case HookHTTPGet:
+		if path := setting(handler.Value.Get("path")); handler.Value.Str("host") == "" && !path.Unknown {
+			h.Path = Word{Text: "/" + strings.TrimPrefix(path.Text, "/"), Pos: cmp.Or(path.Pos, h.Pos)}
+			h.port = handler.Value.Str("port")
+		}
 	default:
 	}
 	return h

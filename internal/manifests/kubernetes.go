@@ -101,6 +101,7 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 		w.Containers = append(w.Containers, c)
 		p.ports[c], p.probed[c], written[node] = node.Get("ports").Elements(), probedPorts(node), c
 	}
+	p.dropForeignHookPaths()
 	w.Grace = r.grace(w)
 	if !runOnce {
 		findMisplaced(w, object, k, written)

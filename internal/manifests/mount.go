@@ -18,7 +18,6 @@ type Mount struct {
 	Script Word
 }
 
-
 // mounts reads an entry of volumeMounts: the volume, and then the scripts that a ConfigMap puts in it.
 func (r *reader) mounts(w *Workload, entry *yamltree.Node) []Mount {
 	at, subPath := entry.Str("mountPath"), entry.Str("subPath")

@@ -124,10 +124,8 @@ func (p *pod) listener(port *yamltree.Node) *Container {
 		if c.RunOnce {
 			continue
 		}
-		for _, declared := range p.ports[c] {
-			if text := target.Str(); text != "" && (declared.Str("name") == text || declared.Str("containerPort") == text) {
-				return c
-			}
+		if p.declares(c, target.Str()) {
+			return c
 		}
 		if slices.Contains(p.probed[c], target.Str()) {
 			probed = append(probed, c)
@@ -164,4 +162,27 @@ func probedPorts(container *yamltree.Node) []string {
 		}
 	}
 	return ports
+}
+
+// meshPorts are those on which Istio's and Linkerd's injected proxies take orders.
+var meshPorts = []string{"15000", "15020", "15021", "4191"}
+
+// dropForeignHookPaths forgets the path of each httpGet hook that another container answers.
+func (p *pod) dropForeignHookPaths() {
+	for _, c := range p.Containers {
+		if c.PreStop == nil || c.PreStop.port == "" || p.declares(c, c.PreStop.port) {
+			continue
+		}
+		port := c.PreStop.port
+		if slices.Contains(meshPorts, port) || slices.ContainsFunc(p.Containers, func(other *Container) bool { return p.declares(other, port) }) {
+			c.PreStop.Path = Word{}
+		}
+	}
+}
+
+// declares reports whether a container lists a port, by name or number.
+func (p *pod) declares(c *Container, port string) bool {
+	return port != "" && slices.ContainsFunc(p.ports[c], func(declared *yamltree.Node) bool {
+		return declared.Str("name") == port || declared.Str("containerPort") == port
+	})
 }

@@ -11,45 +11,11 @@ import (
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
-// A Platform is what starts and stops a workload's containers.
-type Platform int
-
-// The platforms.
-const (
-	Kubernetes Platform = iota
-	// Knative adds a preStop hook of its own, and allows no other.
-	Knative
-	Compose
-)
-
-// DefaultGrace is the grace period of a workload that sets none.
-func (p Platform) DefaultGrace() time.Duration {
-	switch p {
-	case Knative:
-		return 300 * time.Second
-	case Compose:
-		return 10 * time.Second
-	default:
-		return 30 * time.Second
-	}
-}
-
-// GraceField is the name of the field that sets the grace period.
-func (p Platform) GraceField() string {
-	switch p {
-	case Knative:
-		return "timeoutSeconds"
-	case Compose:
-		return "stop_grace_period"
-	default:
-		return "terminationGracePeriodSeconds"
-	}
-}
-
-// A Workload is a pod template or a Compose service, as one variant renders it.
+// A Workload is what one grace period applies to, as one variant renders it: a pod template, a
+// Compose service, a container of an ECS task, a Nomad task, a Fly.io process or a systemd unit.
 type Workload struct {
 	Platform Platform
-	// Kind is the Kubernetes kind, or "service" under Compose.
+	// Kind is the Kubernetes kind, or the platform's own word: "service", "task", "app", "unit", "deployment".
 	Kind      string
 	Name      string
 	Namespace string
@@ -61,6 +27,8 @@ type Workload struct {
 	Grace   Grace
 	// Recreate is true if a rollout stops every old pod before it starts a new one.
 	Recreate bool
+	// Beside lists the other workloads of an ECS task or a Nomad group that are not held back until this one has exited.
+	Beside []*Workload
 	// Containers holds the init containers, then the others, as they are written.
 	Containers []*Container
 	// Misplaced lists the shutdown fields that Kubernetes does not read.
@@ -79,6 +47,8 @@ const (
 	GraceSet
 	// GraceUnknown means that the field holds a placeholder, or a value that the platform refuses.
 	GraceUnknown
+	// GraceUnlimited means that the platform waits for ever. Period is 0.
+	GraceUnlimited
 )
 
 // Grace is the time from the start of a stop to SIGKILL.
@@ -91,6 +61,12 @@ type Grace struct {
 	// Misplaced is true if the period is the default only because the field
 	// that was meant to set it is misplaced, which misplaced-field reports.
 	Misplaced bool
+	// Capped is true if the field asks for more than the platform's maximum, which Period then is.
+	Capped bool
+	// Max replaces the platform's usual maximum, if it is not 0.
+	Max time.Duration
+	// Slot is where a fix writes the period on the platforms that have no Spec. It is nil where no edit is sure.
+	Slot *Slot
 }
 
 // A Container is one process tree that the platform stops.
@@ -113,8 +89,16 @@ type Container struct {
 	Image Word
 	// DeclaredImage is the image before any overlay changed it.
 	DeclaredImage string
-	// Build is how Compose builds the image, or nil.
+	// Build is how Compose or Fly.io builds the image, or nil.
 	Build *Build
+	// OnHost marks a process with no image, as of a systemd unit or Nomad's exec driver. Entrypoint
+	// is its whole command. It is not PID 1, and the host has a shell and the usual tools.
+	OnHost bool
+	// SignalsAll is true if every process gets the stop signal and is waited for, as under systemd's default KillMode.
+	SignalsAll bool
+	// Program is the folder of the main package that the configuration names, from the
+	// repository's root. If it is set there is no Image, and Args are the program's own.
+	Program string
 	// Entrypoint replaces the image's ENTRYPOINT and drops its CMD: command in
 	// Kubernetes, entrypoint in Compose. It is nil if the image's own is kept.
 	Entrypoint *Command
@@ -134,14 +118,26 @@ type Container struct {
 	// HookMisplaced is true if a hook that may be meant for this container is
 	// written where Kubernetes does not read it, which misplaced-field reports.
 	HookMisplaced bool
+	// Preludes are what precedes the stop signal on a clock of its own, and so is no part of the budget.
+	Preludes []Prelude
 	// StopSignal has empty Text if the image's own is kept.
 	StopSignal Word
-	// Init is Compose's init: true, which puts a signal forwarder at PID 1.
+	// SignalIsDefault is true if StopSignal is written nowhere, and is the platform's choice. Its Pos is then the workload's.
+	SignalIsDefault bool
+	// Init is true if the platform puts a signal forwarder at PID 1, as for Compose's init: true.
 	Init bool
 	// Readiness is nil if there is no readiness probe.
 	Readiness *Probe
 	// Services are those that send traffic to this container, the likeliest first. Side ones are there only if all are.
 	Services []Service
+}
+
+// A Prelude is a step before the grace period starts, such as Nomad's shutdown_delay.
+type Prelude struct {
+	Name string
+	Pos  finding.Position
+	// Duration is 0 if it is not known.
+	Duration time.Duration
 }
 
 // A Command is a list of words that runs with no shell. Under Compose it may be
@@ -183,7 +179,11 @@ type Hook struct {
 	Command []Word
 	// Sleep is the length of a sleep hook.
 	Sleep time.Duration
+	// Path is what an httpGet hook requests from the container itself. Its Text is empty if the request may go elsewhere.
+	Path Word
 
+	// port is that of an httpGet hook, as it is written.
+	port string
 	// exec is the handler as it is written, if it is safe to edit.
 	exec yamltree.Field
 }
@@ -202,11 +202,13 @@ type Service struct {
 	Pos finding.Position
 	// Side is true if its name, or its port's, says that it serves only metrics, profiles or health.
 	Side bool
+	// Balancer is the mark of a load balancer that sends straight to the pods, and its name. Its Pos is not valid if there is none.
+	Balancer finding.Related
 
 	headless bool
 }
 
-// A Build is how Compose builds a service's image.
+// A Build is how a platform builds a service's image.
 type Build struct {
 	Pos finding.Position
 	// Context and Dockerfile are paths from the repository's root. Both are empty

@@ -25,6 +25,8 @@ type Input struct {
 	Programs           []*link.Program
 	Links              []link.Declared
 	Margin             budget.Margin
+	// DrainDelay is the least time that a listener must stay open once its pod starts to stop, or 0.
+	DrainDelay time.Duration
 	// Undeployed asks for Result.Undeployed, which costs a run for each program.
 	Undeployed bool
 }
@@ -58,6 +60,9 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	}
 	pods := podsOf(in.Workloads, linker)
 	services := slices.Concat(pods...)
+	for _, s := range services {
+		s.drainDelay = in.DrainDelay
+	}
 	spare, undeployed := withoutContainers(services, in.Programs, linker)
 
 	// With no container, a course matters only to explain and to a stop signal of the image's own.
@@ -103,7 +108,10 @@ func podsOf(workloads []*manifests.Workload, linker *link.Linker) [][]*Service {
 	for _, w := range workloads {
 		var pod []*Service
 		for _, c := range w.Containers {
-			if k := linker.Container(c); !c.RunOnce && !k.Idle() {
+			k := linker.Container(c)
+			// A unit for another project's program is the host's business.
+			foreign := w.Platform == manifests.Systemd && k.Program == nil
+			if !c.RunOnce && !k.Idle() && !foreign {
 				s := newService(k)
 				s.Name, s.Pos, s.Workload, s.Container = c.Name, c.Pos, w, c
 				s.readHook()

@@ -36,6 +36,8 @@ type Service struct {
 	Margin      budget.Margin
 
 	hook hook
+	// drainDelay is the configuration's drainDelay, or 0.
+	drainDelay time.Duration
 	// sure is the part of the budget that rests on no guess from a name or by elimination.
 	sure time.Duration
 	// waitsFor is the container whose exit a sidecar's signal waits for longest.
@@ -62,12 +64,12 @@ func (s *Service) hasOwnSignal() bool {
 // Grace returns the grace period, and false if none is known.
 func (s *Service) Grace() (budget.Grace, bool) {
 	w := s.Workload
-	if w == nil || w.Grace.State == manifests.GraceUnknown {
+	if w == nil || w.Grace.State == manifests.GraceUnknown || w.Grace.State == manifests.GraceUnlimited {
 		return budget.Grace{}, false
 	}
 	return budget.Grace{
 		Period: w.Grace.Period, Margin: s.Margin, Victim: s.noun(), Field: w.Platform.GraceField(),
-		Unitless: w.Platform != manifests.Compose, Default: w.Grace.State == manifests.GraceDefault,
+		Unitless: w.Platform.GraceIsUnitless(), Default: w.Grace.State == manifests.GraceDefault,
 	}, true
 }
 
@@ -89,8 +91,10 @@ func (s *Service) subject() string {
 
 // noun names the container in a message.
 func (s *Service) noun() string {
-	if s.Workload.Platform == manifests.Compose {
-		return "service " + s.Workload.DeclaredName
+	switch s.Workload.Platform {
+	case manifests.Compose, manifests.Nomad, manifests.Fly, manifests.Systemd, manifests.Stated:
+		return s.Workload.Kind + " " + s.Workload.DeclaredName
+	default:
 	}
 	if s.Container.Name == s.Workload.DeclaredName {
 		return "container " + s.Container.Name
