@@ -26,7 +26,9 @@ type storeKey struct{ kind, name string }
 // A store is a ConfigMap or a Secret. Of a Secret only the keys are read.
 type store struct {
 	namespace, file string
-	values, scripts map[string]Word
+	values          map[string]Word
+	// files holds what each key of a ConfigMap puts in a volume.
+	files map[string]Mount
 	// open is true if it has keys that could not be read.
 	open bool
 }
@@ -40,14 +42,17 @@ func indexStores(objects []*yamltree.Node) map[storeKey][]*store {
 		}
 		s := &store{
 			namespace: object.Str("metadata", "namespace"), file: object.At.File,
-			values: map[string]Word{}, scripts: map[string]Word{}, open: object.Unknown,
+			values: map[string]Word{}, files: map[string]Mount{}, open: object.Unknown || object.Get("data").Is(yamltree.String),
 		}
 		for _, f := range slices.Concat(object.Get("data").Entries(), object.Get("stringData").Entries()) {
 			if secret {
 				s.values[f.Key] = Word{Unknown: true, Pos: f.At.Position}
-			} else if s.values[f.Key] = setting(f.Value); isScript(f) {
-				s.scripts[f.Key] = NewWord(f.Value)
+			} else {
+				s.values[f.Key], s.files[f.Key] = setting(f.Value), FileMount(f.Key, f.Value)
 			}
+		}
+		for _, f := range object.Get("binaryData").Entries() {
+			s.files[f.Key] = Mount{}
 		}
 		key := storeKey{object.Str("kind"), object.Str("metadata", "name")}
 		stores[key] = append(stores[key], s)

@@ -48,7 +48,7 @@ func workloadKindNames() []string {
 
 // Matters reports whether objects of a kind can bear on shutdown.
 func Matters(name string) bool {
-	return name == "ConfigMap" || name == "Secret" || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
+	return name == "ConfigMap" || name == "Secret" || IsContextKind(name) || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
 }
 
 // LacksSelector reports whether an object is a workload that needs a selector, and has none.

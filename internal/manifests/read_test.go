@@ -227,7 +227,7 @@ func TestTheLikeliestServiceComesFirst(t *testing.T) {
 func TestScriptsOfConfigMaps(t *testing.T) {
 	const scripts = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: s}\ndata: {up.sh: app, stop: '#!/bin/sh', app.conf: x}\n"
 	for _, tc := range []struct{ mount, volume, want string }{
-		{"mountPath: /s", "configMap: {name: s}", "/s= /s/stop=#!/bin/sh /s/up.sh=app "},
+		{"mountPath: /s", "configMap: {name: s}", "/s= /s/app.conf= /s/stop=#!/bin/sh /s/up.sh=app "},
 		{"mountPath: /run, subPath: up.sh", "configMap: {name: s}", "/run=app "},
 		{"mountPath: /s", "configMap: {name: s, items: [{key: up.sh, path: bin/go}]}", "/s= /s/bin/go=app "},
 		{"mountPath: /s", "configMap: {name: other}", "/s= "},

@@ -34,6 +34,14 @@ type Variant struct {
 	Name string
 }
 
+// A Chart is what a fix must know of the chart or subchart that it edits.
+type Chart struct {
+	// Dir is its folder, or empty if it is packed.
+	Dir string
+	// NoSleepAction is true if its kubeVersion, or a parent's, admits a cluster that has no preStop.sleep.
+	NoSleepAction bool
+}
+
 // A Reading is what one source holds.
 type Reading struct {
 	finding.Report

@@ -24,7 +24,9 @@ type Workload struct {
 	// Pos is where the workload is named.
 	Pos     finding.Position
 	Variant Variant
-	Grace   Grace
+	// Chart is the chart whose template prints the workload, or nil.
+	Chart *Chart
+	Grace Grace
 	// Recreate is true if a rollout stops every old pod before it starts a new one.
 	Recreate bool
 	// Beside lists the other workloads of an ECS task or a Nomad group that are not held back until this one has exited.

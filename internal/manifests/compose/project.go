@@ -28,6 +28,7 @@ type project struct {
 	including, included map[string]bool
 	opened, spent       int
 	envFiles            map[string]*yamltree.File
+	configs             map[string]manifests.Mount
 	reading             manifests.Reading
 }
 
@@ -39,7 +40,7 @@ type scope struct {
 
 func (r *repository) project(files []string) *project {
 	p := &project{
-		repo: r, files: files,
+		repo: r, files: files, configs: map[string]manifests.Mount{},
 		parts: map[string]bool{}, including: map[string]bool{}, included: map[string]bool{}, envFiles: map[string]*yamltree.File{},
 	}
 	s := scope{dir: path.Dir(files[0]), variables: variables{}}
@@ -100,6 +101,7 @@ func (p *project) load(files []string, s scope) (*yamltree.Node, bool) {
 			own.Fields = append(own.Fields, p.include(entry, s).Entries()...)
 		}
 		delete(p.including, name)
+		p.addConfigs(root, s)
 		services = yamltree.Merge(services, own, mergeRule)
 
 		own = yamltree.Mapping()
@@ -273,7 +275,7 @@ func mergeRule(key string, base, over *yamltree.Node) *yamltree.Node {
 		return over
 	case over.Is(yamltree.Null) && slices.Contains(keptKeys, key) && key != "command" && key != "entrypoint":
 		return base
-	case base.Is(yamltree.List) && over.Is(yamltree.List) && (key == "env_file" || key == "volumes"):
+	case base.Is(yamltree.List) && over.Is(yamltree.List) && slices.Contains([]string{"env_file", "volumes", "configs", "secrets"}, key):
 		return &yamltree.Node{Kind: yamltree.List, At: base.At, Items: slices.Concat(base.Items, over.Items)}
 	}
 	return nil

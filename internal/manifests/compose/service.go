@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/compose-spec/compose-go/v2/format"
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"github.com/gracelint/gracelint/internal/manifests"
@@ -16,7 +15,7 @@ import (
 // keptKeys are those of a service that bear on shutdown.
 var keptKeys = []string{
 	"image", "build", "command", "entrypoint", "working_dir", "environment", "env_file", "volumes",
-	"stop_grace_period", "stop_signal", "init", "depends_on", "restart",
+	"stop_grace_period", "stop_signal", "init", "depends_on", "restart", "configs", "secrets",
 }
 
 // defaultContext is the key under which normalise notes the folder that a build with no context uses.
@@ -67,22 +66,6 @@ func (p *project) normalise(written *yamltree.Node, s scope) *yamltree.Node {
 		out.Fields = append(out.Fields, f)
 	}
 	return out
-}
-
-// longVolume returns a volume's target, and its source if that is in the repository.
-func longVolume(entry *yamltree.Node, dir string) *yamltree.Node {
-	source, target := entry.Str("source"), entry.Str("target")
-	if entry.IsScalar() {
-		spec, _ := format.ParseVolume(entry.Text) // One that is malformed covers nothing.
-		source, target = spec.Source, spec.Target
-	}
-	// Any other source is the name of a volume.
-	if strings.HasPrefix(source, ".") || source != "" && entry.Str("type") == types.VolumeTypeBind {
-		source = resolve(dir, yamltree.Text(source, entry.At))
-	} else {
-		source = ""
-	}
-	return yamltree.Mapping(yamltree.Entry("source", yamltree.Text(source, entry.At)), yamltree.Entry("target", yamltree.Text(target, entry.At)))
 }
 
 // assignments returns a list of NAME=value, or a mapping, as a mapping. A name
@@ -146,7 +129,7 @@ func (p *project) container(f yamltree.Field, s scope) *manifests.Container {
 		Image: manifests.NewWord(service.Get("image")), DeclaredImage: service.Str("image"), Build: build(service.Field("build")),
 		Entrypoint: p.command(service.Field("entrypoint")), Args: p.command(service.Field("command")),
 		WorkingDir: service.Str("working_dir"), Env: words(service.Get("environment")),
-		StopSignal: manifests.NewWord(service.Get("stop_signal")), Init: service.Get("init").IsTrue(),
+		StopSignal: manifests.NewWord(service.Get("stop_signal")), Init: service.Get("init").IsTrue(), Mounts: p.mounts(service),
 	}
 	if restart := service.Get("restart"); restart.IsScalar() {
 		c.Restarts = !restart.Unknown && (restart.Text == types.RestartPolicyAlways || restart.Text == types.RestartPolicyUnlessStopped)
@@ -163,11 +146,6 @@ func (p *project) container(f yamltree.Field, s scope) *manifests.Container {
 	for name, value := range fromFiles {
 		if _, set := c.Env[name]; !set {
 			c.Env[name] = manifests.NewWord(value)
-		}
-	}
-	for _, volume := range service.Get("volumes").Elements() {
-		if target := volume.Str("target"); target != "" {
-			c.Mounts = append(c.Mounts, manifests.Mount{Path: target, Source: volume.Str("source")})
 		}
 	}
 	return c

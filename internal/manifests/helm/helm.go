@@ -119,17 +119,15 @@ func (r *Repository) variants(dir string, configured [][]string) []variant {
 // Read renders the chart in dir for each of its variants. Each of configured is a
 // further one: values files, by their paths in the repository, that are given together.
 func (r *Repository) Read(ctx context.Context, dir string, configured [][]string) manifests.Reading {
-	l := &chartLoader{repo: r, program: &program{callers: map[string]*site{}}, graceTemplates: map[string]bool{}}
+	l := &chartLoader{repo: r, program: newProgram(), graceTemplates: map[string]bool{}}
 	at := finding.Position{File: path.Join(dir, chartFile)}
 	root := l.folder(dir)
 	if root.files[chartFile] == nil {
 		l.reading.Errors = append(l.reading.Errors, finding.Error{Pos: at, Message: "there is no chart in " + dir})
 		return l.reading
 	}
-	b, err := l.load(root, 0)
-	if err == nil {
-		err = b.withinLimits()
-	}
+	variants := r.variants(dir, configured)
+	b, err := l.loadAll(root, variants)
 	if err != nil {
 		l.reading.Report.Add(explain(at, err))
 		return l.reading
@@ -137,14 +135,14 @@ func (r *Repository) Read(ctx context.Context, dir string, configured [][]string
 	if b.metadata.Str("type") == "library" {
 		return l.reading
 	}
-	renderer := renderer{loader: l, bundle: b, at: at, endless: map[*site]bool{}}
+	renderer := renderer{loader: l, bundle: b, at: at, endless: map[*site]bool{}, charts: map[*yamltree.File]*manifests.Chart{}}
+	b.describe(manifests.Chart{}, renderer.charts)
 	for _, dep := range l.missing {
 		l.reading.Skipped = append(l.reading.Skipped, finding.Skip{
 			Pos: dep.At.Position, Reason: fmt.Sprintf("the chart's dependency %s is not in the repository", dep.Str("name")),
 			Remedy: renderer.buildDependencies(),
 		})
 	}
-	variants := r.variants(dir, configured)
 	skipped, holds := []finding.Skip{}, map[finding.Skip][]manifests.Variant{}
 	for _, v := range variants {
 		if ctx.Err() != nil || renderer.overruns >= maxOverruns {

@@ -322,8 +322,8 @@ file
 {{ .Values.list | toYaml }} {{ "a: 1" | fromYaml | toJson }} {{ and .Values.absent .Values.absent.deeper }} {{ ne .Values.absent nil }}
 {{ printf "%03d %s" 7 "x" }} {{ mustMerge (dict "a" 1) (dict "a" 2 "b" 2) }} {{ default "d" .Values.absent }} {{ quote .Values.absent }}
 `)
-	l := &chartLoader{repo: Find(repo, repo.Names()), program: &program{callers: map[string]*site{}}}
-	b, err := l.load(l.folder("."), 0)
+	l := &chartLoader{repo: Find(repo, repo.Names()), program: newProgram()}
+	b, err := l.loadAll(l.folder("."), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -369,5 +369,16 @@ func TestTemplateThatNeedsAMissingDependency(t *testing.T) {
 			}
 		}
 		fixture.Equal(t, action, strings.Join(remedies, ", "), want)
+	}
+}
+
+func TestKubeVersionSaysWhetherTheSleepActionExists(t *testing.T) {
+	for constraint, want := range map[string]bool{
+		"": false, ">=1.30.0-0": false, "^1.31": false, ">=1.29.5": true, ">=1.19.0-0": true, "1.28.3": true, "<1.24 || >1.31": true,
+	} {
+		repo := chartWith(fixture.Container, "-- Chart.yaml --\n"+metadata+"kubeVersion: '"+constraint+"'\n")
+		got := first(t, repo).Chart
+		fixture.Equal(t, "folder", got.Dir, ".")
+		fixture.Equal(t, constraint, got.NoSleepAction, want)
 	}
 }

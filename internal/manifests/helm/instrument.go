@@ -40,6 +40,8 @@ type site struct {
 	// sealed is true if no more reads are noted.
 	sealed  bool
 	isRange bool
+	// notes marks the body of NOTES.txt.
+	notes bool
 	// parses is true if the action turns text back into a mapping.
 	parses bool
 	effect effect
@@ -88,6 +90,12 @@ type program struct {
 	// callers holds the first action that calls each function.
 	callers     map[string]*site
 	definitions int
+	// files holds the text files that .Files gives, by their ink.
+	files map[string]*yamltree.File
+}
+
+func newProgram() *program {
+	return &program{callers: map[string]*site{}, files: map[string]*yamltree.File{}}
 }
 
 // A limitError says that a chart is past a limit.
@@ -118,6 +126,7 @@ func (p *program) instrument(file *yamltree.File, text string) (string, error) {
 		switch {
 		case name == body:
 			w.template(root)
+			w.scope.notes = file != nil && strings.HasSuffix(file.Name, "NOTES.txt")
 		case parse.IsEmptyTree(root):
 			// An empty definition does not replace an earlier one, so it must stay empty.
 			fmt.Fprintf(&w.out, "{{define %q}}%s{{end}}", name, root)

@@ -38,11 +38,13 @@ type folder struct {
 
 // A bundle is a chart that has been read and instrumented, ready to be loaded for each variant.
 type bundle struct {
-	name     string
-	metadata *yamltree.Node
-	values   *yamltree.Node
-	files    []*archive.BufferedFile
-	subs     []*bundle
+	folder    folder
+	name      string
+	metadata  *yamltree.Node
+	values    *yamltree.Node
+	files     []*archive.BufferedFile
+	templates []*yamltree.File
+	subs      []*bundle
 	// dependencies are the entries of Chart.yaml or requirements.yaml.
 	dependencies []*yamltree.Node
 }
@@ -54,6 +56,8 @@ type chartLoader struct {
 	reading manifests.Reading
 	size    int
 	loaded  int
+	// mentionsFiles is true once a template or a value may use .Files.
+	mentionsFiles bool
 	// missing lists the dependencies that are not in the repository.
 	missing []*yamltree.Node
 	// graceTemplates holds the templates that mention the grace period; "" stands for any helper.
@@ -117,6 +121,7 @@ func (l *chartLoader) text(f folder, name string) (*yamltree.File, error) {
 	if err != nil {
 		return nil, f.wrap(name, err)
 	}
+	l.mentionsFiles = l.mentionsFiles || strings.Contains(file.Text, "Files")
 	if f.packed != nil {
 		file.Enclose(*f.packed)
 	} else {
@@ -148,11 +153,40 @@ type templateError struct{ file string }
 
 func (e templateError) Error() string { return e.file + " is another tool's template" }
 
+// loadAll loads a chart with its subcharts, for variants that have the given values files.
+func (l *chartLoader) loadAll(root folder, variants []variant) (*bundle, error) {
+	b, err := l.load(root, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range variants {
+		for _, name := range v.files {
+			data, _ := fs.ReadFile(l.repo.fsys, name) // Its variant reports one that cannot be read.
+			l.mentionsFiles = l.mentionsFiles || bytes.Contains(data, []byte("Files"))
+		}
+	}
+	for _, part := range b.all() {
+		if l.mentionsFiles && err == nil {
+			err = l.loadFiles(part.folder, part)
+		}
+	}
+	return b, cmp.Or(err, b.withinLimits())
+}
+
+// all returns the chart and every chart below it.
+func (b *bundle) all() []*bundle {
+	all := []*bundle{b}
+	for _, sub := range b.subs {
+		all = append(all, sub.all()...)
+	}
+	return all
+}
+
 func (l *chartLoader) load(f folder, depth int) (*bundle, error) {
 	if l.loaded++; depth > maxSubchartDepth || l.loaded > MaxSubcharts {
 		return nil, pastLimit("the chart depends on itself, or has more subcharts than the limit of %d", MaxSubcharts)
 	}
-	b := &bundle{}
+	b := &bundle{folder: f}
 	for _, name := range []string{chartFile, "requirements.yaml", valuesFile} {
 		if f.files[name] == nil {
 			continue
@@ -181,10 +215,8 @@ func (l *chartLoader) load(f folder, depth int) (*bundle, error) {
 }
 
 func (l *chartLoader) loadTemplates(f folder, b *bundle) error {
-	names := slices.Sorted(maps.Keys(f.files))
-	readsFiles := false
-	for _, name := range names {
-		if !strings.HasPrefix(name, "templates/") || path.Base(name) == "NOTES.txt" {
+	for _, name := range slices.Sorted(maps.Keys(f.files)) {
+		if !strings.HasPrefix(name, "templates/") {
 			continue
 		}
 		file, err := l.text(f, name)
@@ -203,19 +235,34 @@ func (l *chartLoader) loadTemplates(f folder, b *bundle) error {
 			l.graceTemplates[file.Name] = true
 			l.graceTemplates[""] = l.graceTemplates[""] || strings.HasPrefix(path.Base(name), "_")
 		}
-		readsFiles = readsFiles || strings.Contains(file.Text, "Files")
+		b.templates = append(b.templates, file)
 		b.files = append(b.files, &archive.BufferedFile{Name: name, Data: []byte(code)})
 	}
-	for _, name := range names {
+	return nil
+}
+
+// loadFiles adds what .Files gives. Any chart's helper, or a value that tpl renders, may ask for it.
+func (l *chartLoader) loadFiles(f folder, b *bundle) error {
+	for _, name := range slices.Sorted(maps.Keys(f.files)) {
 		top, _, _ := strings.Cut(name, "/")
-		if !readsFiles || slices.Contains([]string{"templates", "charts", chartFile, "Chart.lock", valuesFile, "requirements.yaml", "requirements.lock"}, top) {
+		if slices.Contains([]string{"templates", "charts", chartFile, "Chart.lock", valuesFile, "requirements.yaml", "requirements.lock"}, top) {
 			continue
 		}
 		// A file that cannot be read is one that .Files lacks.
-		if data, err := l.read(f, name); err == nil {
-			b.files = append(b.files, &archive.BufferedFile{Name: name, Data: data})
-		} else if errors.As(err, new(limitError)) {
+		data, err := l.read(f, name)
+		if errors.As(err, new(limitError)) {
 			return err
+		} else if err != nil {
+			continue
+		}
+		b.files = append(b.files, &archive.BufferedFile{Name: name, Data: data})
+		if f.packed != nil || len(data) > manifests.MaxValueSize {
+			continue
+		}
+		if file, err := yamltree.NewFile(path.Join(f.dir, name), data); err == nil && ink(file.Text) != "" {
+			// Other templates may read it too, so no fix edits it.
+			file.Lock()
+			l.program.files[ink(file.Text)] = file
 		}
 	}
 	return nil

@@ -67,6 +67,8 @@ type usage struct {
 	// keys holds the one key that a value is printed under.
 	keys   map[*yamltree.Node]string
 	parsed map[*run]*yamltree.Node
+	// files holds the files that .Files gives, by their ink.
+	files map[string]*yamltree.File
 }
 
 func newLocator(text string, pieces []piece, u *usage) *locator {
@@ -86,6 +88,11 @@ func (l *locator) lay(pieces []piece, start int, outer *span) {
 		if p.site.file == nil {
 			// A string that tpl renders has no lines of its own.
 			s.piece, s.outer = outer.piece, outer.outer
+		}
+		if file := l.usage.files[own]; file != nil && p.run != nil && len(p.run.included) == 0 && len(p.run.values) == 0 {
+			// The action prints a file of the chart as it is.
+			action := s
+			s.piece, s.outer = piece{text: p.text, site: &site{file: file, text: file.Text}}, &action
 		}
 		l.spans = append(l.spans, s)
 		if p.run != nil && p.site.effect == passes && len(p.run.included) > 0 {
@@ -166,12 +173,20 @@ func (l *locator) scalarSources(n *yamltree.Node) []source {
 	if strings.ContainsAny(l.text[l.offsets[start]:][:1], `"'`) {
 		start++
 	}
-	end := start + len(ink(n.Text))
 	var found []source
+	for _, r := range l.runsBetween(start, start+len(ink(n.Text))) {
+		found = append(found, r.sources()...)
+	}
+	return found
+}
+
+// runsBetween returns the actions that print some of the ink from start up to end.
+func (l *locator) runsBetween(start, end int) []*run {
+	var found []*run
 	for i := l.spanIndex(start); i < len(l.spans) && l.spans[i].start < end; i++ {
 		empty := i+1 < len(l.spans) && l.spans[i+1].start == l.spans[i].start
 		if r := l.spans[i].piece.run; r != nil && !empty {
-			found = append(found, r.sources()...)
+			found = append(found, r)
 		}
 	}
 	return found
@@ -204,7 +219,7 @@ func (l *locator) locate(n *yamltree.Node, parent yamltree.Place) *yamltree.Node
 	out := *n
 	out.At, out.Fields, out.Items = l.place(n.At), nil, nil
 	if n.IsScalar() {
-		out.At = l.scalarPlace(n, out.At)
+		out.At, out.Lines = l.scalarPlace(n, out.At), l.lines(n)
 	}
 	for _, f := range n.Fields {
 		located, layered := l.field(f, parent)

@@ -38,6 +38,8 @@ type renderer struct {
 	// endless holds the templates that ran into a limit, which no other variant runs.
 	endless  map[*site]bool
 	overruns int
+	// charts holds the chart or subchart of each template.
+	charts map[*yamltree.File]*manifests.Chart
 }
 
 func (r *renderer) render(ctx context.Context, v variant) manifests.Reading {
@@ -50,11 +52,12 @@ func (r *renderer) render(ctx context.Context, v variant) manifests.Reading {
 	}
 	reading.Skipped = r.execute(c, values, t)
 
-	objects, report := t.objects()
+	objects, templates, report := t.objects()
 	reading.Report.Add(report)
 	reading.Workloads, report = manifests.Workloads(objects, v.Variant)
 	reading.Report.Add(report)
 	for _, w := range reading.Workloads {
+		w.Chart = r.charts[templates[w.Spec.Value]]
 		if r.loader.graceTemplates[w.Spec.At.File] || r.loader.graceTemplates[""] {
 			// A period that is added to the template could meet one that the chart sets.
 			w.Spec.At = w.Spec.At.ReadOnly()
@@ -189,14 +192,16 @@ func cause(err error) string {
 }
 
 // objects parses the output, and gives each object the places that set its fields.
-func (t *tracer) objects() ([]*yamltree.Node, finding.Report) {
+// It also returns the template that prints each pod spec.
+func (t *tracer) objects() ([]*yamltree.Node, map[*yamltree.Node]*yamltree.File, finding.Report) {
 	type rendered struct {
-		object *yamltree.Node
-		by     *locator
+		object   *yamltree.Node
+		by       *locator
+		template *yamltree.File
 	}
 	var all []rendered
 	var report finding.Report
-	u := &usage{effects: t.effects, keys: map[*yamltree.Node]string{}, parsed: map[*run]*yamltree.Node{}}
+	u := &usage{effects: t.effects, keys: map[*yamltree.Node]string{}, parsed: map[*run]*yamltree.Node{}, files: t.files}
 	for _, out := range slices.Backward(t.outputs) {
 		text := printed(out.pieces)
 		if !manifests.MayHoldObjects(text) {
@@ -224,15 +229,19 @@ func (t *tracer) objects() ([]*yamltree.Node, finding.Report) {
 			}
 			for _, object := range manifests.Objects(root) {
 				locator().survey(object, "")
-				all = append(all, rendered{object, locator()})
+				all = append(all, rendered{object, locator(), out.template.file})
 			}
 		}
 	}
 	objects := make([]*yamltree.Node, len(all))
+	templates := map[*yamltree.Node]*yamltree.File{}
 	for i, r := range all {
 		objects[i] = r.by.locate(r.object, r.object.At)
+		for _, spec := range podSpecs(objects[i]) {
+			templates[spec] = r.template
+		}
 	}
-	return objects, report
+	return objects, templates, report
 }
 
 // invalid reports output that is not YAML. A missing value is the usual cause.

@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ type output struct {
 
 func newTracer(ctx context.Context, p *program, failed map[*site]bool) *tracer {
 	own := *p
-	own.sites = slices.Clip(p.sites)
+	own.sites, own.callers = slices.Clip(p.sites), maps.Clone(p.callers)
 	return &tracer{
 		program: &own, meter: meter{ctx: ctx, deadline: time.Now().Add(MaxRenderTime)}, failed: failed,
 		origins: map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},
@@ -118,6 +119,10 @@ func (t *tracer) begin(id int) bool {
 			return false
 		}
 		t.finished++
+		// The notes are no manifest, though their definitions serve every template.
+		if f.scope.notes {
+			return false
+		}
 	} else {
 		f.caller = t.top().running
 	}
@@ -306,7 +311,12 @@ func (t *tracer) tpl(text string) (string, error) {
 		return text, nil
 	}
 	if _, ok := t.inline[text]; !ok {
-		code, err := t.instrument(nil, text)
+		// A file of the chart has lines of its own.
+		file := t.files[ink(text)]
+		if file != nil && file.Text != text {
+			file = nil
+		}
+		code, err := t.instrument(file, text)
 		if err != nil {
 			return "", fmt.Errorf("in a string that tpl renders: %w", err)
 		}

@@ -22,9 +22,8 @@ type generator struct {
 func (l *layer) addGenerator(kind string, entry *yamltree.Node) {
 	g := generator{kind: kind, entry: entry, data: &yamltree.Node{Kind: yamltree.Map, At: entry.At}}
 	index := map[string]int{}
-	set := func(key, value string, at yamltree.Place) {
-		n := yamltree.Text(value, at.ReadOnly())
-		if kind == "Secret" || len(value) > manifests.MaxValueSize || control.MatchString(value) {
+	set := func(key string, n *yamltree.Node) {
+		if kind == "Secret" || len(n.Text) > manifests.MaxValueSize || control.MatchString(n.Text) {
 			n.Text, n.Unknown = secretValue, true
 		}
 		if _, ok := index[key]; !ok {
@@ -45,7 +44,7 @@ func (l *layer) addGenerator(kind string, entry *yamltree.Node) {
 		for line := range strings.Lines(file.Text) {
 			key, value, _ := strings.Cut(strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n"), "=")
 			if key != "" && key[0] != '#' {
-				set(key, value, file.Place(offset))
+				set(key, yamltree.Text(value, file.Place(offset).ReadOnly()))
 			}
 			if offset += len(line); len(index) > yamltree.MaxValues {
 				break
@@ -57,7 +56,9 @@ func (l *layer) addGenerator(kind string, entry *yamltree.Node) {
 		if n := len(value); n >= 2 && value[0] == value[n-1] && strings.ContainsAny(value[:1], `"'`) {
 			value = value[1 : n-1]
 		}
-		set(key, value, literal.At)
+		text := yamltree.Text(value, literal.At.ReadOnly())
+		text.Lines = literal.Lines
+		set(key, text)
 	}
 	for _, source := range entry.Get("files").Elements() {
 		key, name, named := strings.Cut(source.Text, "=")
@@ -65,7 +66,9 @@ func (l *layer) addGenerator(kind string, entry *yamltree.Node) {
 			key, name = path.Base(source.Text), source.Text
 		}
 		if file := l.generatorFile(&g, yamltree.Text(name, source.At)); file != nil {
-			set(key, strings.ToValidUTF8(file.Text, "?"), file.Place(0))
+			text := file.Scalar()
+			text.Text = strings.ToValidUTF8(text.Text, "?")
+			set(key, text)
 		}
 	}
 	l.generators = append(l.generators, g)

@@ -77,6 +77,9 @@ func (b *builder) build(y *yaml.Node, depth int) (*Node, error) {
 		}
 	default:
 		n.Kind, n.Text = b.scalarKind(y), y.Value
+		if y.Style&yaml.LiteralStyle != 0 {
+			n.Lines = b.literalLines(n)
+		}
 	}
 	if y.Anchor != "" {
 		if b.anchors == nil {
@@ -86,6 +89,22 @@ func (b *builder) build(y *yaml.Node, depth int) (*Node, error) {
 	}
 	b.deepest = max(b.deepest, deepestBefore)
 	return n, nil
+}
+
+// literalLines returns the places of the lines of a | block, which follow its header one for one.
+func (b *builder) literalLines(n *Node) []Place {
+	file := b.doc.file
+	header := file.lineAt(n.At.Offset)
+	var places []Place
+	for line := range strings.Lines(n.Text) {
+		number := header + len(places) + 1
+		if number > len(file.lines) {
+			break
+		}
+		indent := len(file.line(number)) - len(strings.TrimRight(line, "\n"))
+		places = append(places, file.Place(file.lines[number-1]+max(indent, 0)))
+	}
+	return places
 }
 
 var oldBooleans = []string{"y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"}

@@ -81,12 +81,24 @@ func (f *File) Place(offset int) Place {
 	if f.within != nil {
 		return Place{Position: f.within.Position, Offset: offset}
 	}
-	line := sort.SearchInts(f.lines, offset+1)
+	line := f.lineAt(offset)
 	p := Place{Position: finding.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1}, Offset: offset}
 	if !f.readOnly {
 		p.file = f
 	}
 	return p
+}
+
+// lineAt returns the number of the line that holds an offset.
+func (f *File) lineAt(offset int) int { return sort.SearchInts(f.lines, offset+1) }
+
+// Scalar returns the whole file as one string, whose lines keep their places.
+func (f *File) Scalar() *Node {
+	n := Text(f.Text, f.Place(0).ReadOnly())
+	for _, start := range f.lines {
+		n.Lines = append(n.Lines, f.Place(start))
+	}
+	return n
 }
 
 // Embedded parses the documents in a string, such as an inline patch. In a literal
@@ -100,16 +112,12 @@ func (n *Node) Embedded(dialect Dialect) ([]*Node, error) {
 	if err != nil {
 		return nil, &Error{Pos: n.At.Position, Message: AsError(n.At.File, err).Message, Limit: AsError(n.At.File, err).Limit}
 	}
-	outer := n.At.file
-	move := func(Place) Place { return n.At.ReadOnly() }
-	if outer != nil && strings.HasPrefix(outer.Text[n.At.Offset:], "|") {
-		move = func(p Place) Place {
-			whole, part := outer.line(n.At.Line+p.Line), inner.line(p.Line)
-			if part == "" || !strings.HasSuffix(whole, part) {
-				return n.At.ReadOnly()
-			}
-			return outer.Place(outer.lines[n.At.Line+p.Line-1] + len(whole) - len(part) + p.Column - 1)
+	move := func(p Place) Place {
+		start := n.Line(p.Line - 1)
+		if start.file == nil || p.Line > len(n.Lines) || !strings.HasPrefix(start.file.Text[start.Offset:], inner.line(p.Line)) {
+			return start.ReadOnly()
 		}
+		return start.file.Place(start.Offset + p.Column - 1)
 	}
 	for i, doc := range docs {
 		docs[i] = doc.Move(move)

@@ -1,6 +1,9 @@
 package yamltree
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A MergeRule merges two values under one key in a tool's own way, or returns nil to leave them to Merge.
 type MergeRule func(key string, base, over *Node) *Node
@@ -51,6 +54,10 @@ func Graft(rendered, source *Node, fallback Place) *Node {
 	out.At, out.Layered, out.Unknown = source.At, source.Layered, source.Unknown
 	if rendered.IsScalar() != source.IsScalar() || rendered.Text != source.Text {
 		out.At = source.At.ReadOnly()
+	}
+	out.Lines = nil
+	if strings.Count(rendered.Text, "\n") == strings.Count(source.Text, "\n") {
+		out.Lines = source.Lines
 	}
 	out.Fields = graftFields(rendered, source)
 	out.Items = graftItems(rendered, source)

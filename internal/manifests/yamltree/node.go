@@ -38,6 +38,16 @@ type Node struct {
 	Fields []Field
 	Items  []*Node
 	At     Place
+	// Lines holds the place of each line of Text, if they have places of their own.
+	Lines []Place
+}
+
+// Line returns the place of a line of a scalar's text, counted from 0.
+func (n *Node) Line(i int) Place {
+	if i < len(n.Lines) {
+		return n.Lines[i]
+	}
+	return n.At
 }
 
 // A Field is an entry of a mapping.
@@ -191,7 +201,10 @@ func (n *Node) rewrite(key string, change func(string, *Node)) *Node {
 // Move returns a copy of the tree in which every place is passed through move.
 func (n *Node) Move(move func(Place) Place) *Node {
 	return n.Rewrite(func(_ string, c *Node) {
-		c.At = move(c.At)
+		c.At, c.Lines = move(c.At), slices.Clone(c.Lines)
+		for i := range c.Lines {
+			c.Lines[i] = move(c.Lines[i])
+		}
 		for i := range c.Fields {
 			c.Fields[i].At = move(c.Fields[i].At)
 		}
