@@ -110,7 +110,11 @@ func (r *run) load(ctx context.Context, loader *load.Loader, planned load.Target
 		for i, p := range t.packages {
 			lowered[i] = p.lowered
 		}
-		t.codebase = gocheck.NewCodebase(lowered, nil, r.Config.Libraries)
+		deps, err := loader.Dependencies(ctx, planned)
+		if err != nil {
+			return err
+		}
+		t.codebase = gocheck.NewCodebase(lowered, deps, r.Config.Libraries)
 		return nil
 	})
 }

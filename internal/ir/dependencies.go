@@ -11,13 +11,15 @@ type Dependencies interface {
 	// Type returns a named type, or nil if there is none.
 	Type(name string) (*TypeDecl, error)
 	// Var returns a function that gives a package's variable its first value, or nil if that is zero.
+	// The variables of one line share their function.
 	Var(name string) (*Func, error)
 	// Inits returns a package's init functions, in the order in which they run.
+	// Before them comes a function for each "var _ = f()".
 	Inits(path string) ([]*Func, error)
 	// Imports returns the paths that a package imports, sorted.
 	Imports(path string) []string
-	// Mentions reports whether the text of a package's init functions has the identifier. It parses nothing.
-	Mentions(path, identifier string) bool
+	// Mentions reports whether a package's source contains a text. It parses nothing.
+	Mentions(path, text string) bool
 	// Module returns the path and version of the module that holds a package. The standard library is "std".
 	Module(path string) (module, version string)
 }

@@ -27,7 +27,7 @@ type buildList struct {
 	modules map[string]*provider
 	sums    map[module.Version]string
 	// vendored is nil if no vendor folder is in use.
-	vendored map[string]string
+	vendored map[string]vendoredModule
 	// faults touch every package of the target.
 	faults []*cause
 }
@@ -80,7 +80,7 @@ func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
 	}
 	for name, release := range b.vendored {
 		if b.modules[name] == nil || b.top.name == "go.work" {
-			b.require(module.Version{Path: name, Version: release}, b.top.position(nil))
+			b.require(module.Version{Path: name, Version: release.version}, b.top.position(nil))
 		}
 	}
 	l.applyReplaces(b)

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
 )
 
@@ -110,29 +111,46 @@ func (g *graph) checkDependency(ctx context.Context, n *node) {
 	if n.outline != nil && n.outline.name == "" {
 		return // it has no file for this platform
 	}
-	var files []*ast.File
-	var header, file *ast.File
-	for _, d := range slices.SortedFunc(maps.Keys(n.kept), func(a, b *declaration) int { return a.order - b.order }) {
-		if d.file != header {
-			header = d.file
-			imports := &ast.GenDecl{Tok: token.IMPORT}
-			for _, spec := range header.Imports {
-				if n.specs[spec] {
-					imports.Specs = append(imports.Specs, spec)
-				}
-			}
-			file = &ast.File{Package: header.Package, Name: header.Name, Imports: header.Imports, Decls: []ast.Decl{imports}}
-			files = append(files, file)
-		}
-		if d.syntax != nil {
-			file.Decls = append(file.Decls, d.syntax)
-		}
-	}
-	// What is left of a dependency need not be valid Go, so its errors mean nothing.
-	config := &types.Config{IgnoreFuncBodies: true, Error: func(error) {}}
-	if err := g.typeCheck(ctx, n, config, files, nil); err != nil {
+	files := n.takeUnchecked(func(d *declaration) ast.Decl { return d.syntax })
+	pkg := types.NewPackage(n.path, n.name)
+	if err := g.typeCheck(ctx, n, pkg, outlineConfig(), files, nil); err != nil {
 		n.faults = append(n.faults, newCause(finding.Position{}, "cannot type-check package %s: %v", n.path, err))
+		return
 	}
+	n.types = pkg
+}
+
+// outlineConfig is for what is left of a dependency. That need not be valid Go, so its errors mean nothing.
+func outlineConfig() *types.Config {
+	return &types.Config{IgnoreFuncBodies: true, Error: func(error) {}}
+}
+
+// takeUnchecked returns files that hold the declarations that are still to be checked.
+func (n *node) takeUnchecked(syntax func(*declaration) ast.Decl) []*ast.File {
+	slices.SortFunc(n.unchecked, func(a, b *declaration) int { return a.order - b.order })
+	var files []*ast.File
+	for i, d := range n.unchecked {
+		if i == 0 || d.file != n.unchecked[i-1].file {
+			files = append(files, n.emptyFile(d.file))
+		}
+		if decl, file := syntax(d), files[len(files)-1]; decl != nil {
+			file.Decls = append(file.Decls, decl)
+		}
+	}
+	n.unchecked = nil
+	return files
+}
+
+// emptyFile returns a file with only those imports of header that are in use.
+func (n *node) emptyFile(header *outlineFile) *ast.File {
+	imports := &ast.GenDecl{Tok: token.IMPORT}
+	file := &ast.File{Package: header.Package, Name: header.Name, Decls: []ast.Decl{imports}}
+	for _, spec := range header.Imports {
+		if n.specs[spec] {
+			imports.Specs, file.Imports = append(imports.Specs, spec), append(file.Imports, spec)
+		}
+	}
+	return file
 }
 
 func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
@@ -169,11 +187,12 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 		},
 	}
 	whole := finding.Position{File: g.position(p.Files[0].Package).File}
-	if err := g.typeCheck(ctx, n, config, p.Files, p.Info); err != nil {
+	p.Types = types.NewPackage(n.path, n.name)
+	if err := g.typeCheck(ctx, n, p.Types, config, p.Files, p.Info); err != nil {
 		n.faults = append(n.faults, newCause(whole, "cannot type-check package %s: %v", n.path, err))
 		return
 	}
-	p.Types = n.types
+	n.types = p.Types
 
 	// Type errors that follow from another fault, or from not running cgo, are not news.
 	explained := len(n.faults)+len(n.causes)+len(g.modules.faults) > 0
@@ -197,16 +216,15 @@ func newInfo() *types.Info {
 	}
 }
 
-// typeCheck sets n.types, unless go/types panics or takes too long. It cannot
+// typeCheck adds files to pkg, unless go/types panics or takes too long. It cannot
 // be interrupted, and takes exponential time on some types, so it may be left running.
-func (g *graph) typeCheck(ctx context.Context, n *node, config *types.Config, files []*ast.File, info *types.Info) error {
-	if oversizedStrings(files, n) {
+func (g *graph) typeCheck(ctx context.Context, n *node, pkg *types.Package, config *types.Config, files []*ast.File, info *types.Info) error {
+	if oversizedStrings(files, pkg, n) {
 		return fmt.Errorf("its constant strings add up to more than the limit of %d MiB", MaxConstantBytes>>20)
 	}
 	config.Importer = n
 	config.FakeImportC = true
 	config.Sizes = types.SizesFor(g.platform.Compiler, g.platform.GOARCH)
-	pkg := types.NewPackage(n.path, n.name)
 
 	limit := g.checkTime * time.Duration(1+n.tokens/1e6)
 	done := make(chan error, 1)
@@ -215,21 +233,20 @@ func (g *graph) typeCheck(ctx context.Context, n *node, config *types.Config, fi
 	}()
 	select {
 	case err := <-done:
-		if err == nil {
-			n.types = pkg
-		}
 		return err
 	case <-time.After(limit):
-		return fmt.Errorf("it takes longer than the limit of %v", limit)
+		return fmt.Errorf("%w of %v", errTooSlow, limit)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
+var errTooSlow = errors.New("it takes longer than the limit")
+
 func recovering(f func()) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("internal error: %v", r)
+			err = fmt.Errorf("internal error: %w; please report it", crash.Recovered(r))
 		}
 	}()
 	f()

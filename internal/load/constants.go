@@ -15,7 +15,7 @@ import (
 //
 // It goes by names and knows no scopes, so it errs towards too much.
 type stringMeter struct {
-	imports map[string][]*types.Package // by name; "." has the dot imports
+	imports map[string][]*types.Package // by name; "." has the dot imports, and what the package already holds
 	// pending holds the package's constants that have not been measured.
 	pending map[string]ast.Expr
 	lengths map[string]int
@@ -24,8 +24,8 @@ type stringMeter struct {
 }
 
 // oversizedStrings reports whether a package passes MaxConstantBytes.
-func oversizedStrings(files []*ast.File, importer types.Importer) bool {
-	m := stringMeter{map[string][]*types.Package{}, map[string]ast.Expr{}, map[string]int{}, map[ast.Expr]bool{}}
+func oversizedStrings(files []*ast.File, pkg *types.Package, importer types.Importer) bool {
+	m := stringMeter{map[string][]*types.Package{".": {pkg}}, map[string]ast.Expr{}, map[string]int{}, map[ast.Expr]bool{}}
 	seen := map[[2]string]bool{}
 	for _, file := range files {
 		for _, spec := range file.Imports {

@@ -3,9 +3,9 @@ package load
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/module"
 
@@ -18,8 +18,8 @@ type location struct {
 	files []string
 	// module is nil for the standard library and outside any module.
 	module *provider
-	// own says that the package is the user's, and not a dependency.
-	own bool
+	// users says that the package is the user's, and not a dependency.
+	users bool
 	// faults say why there are no files, or what the go command would refuse.
 	faults []*cause
 }
@@ -30,9 +30,7 @@ func (g *graph) find(ctx context.Context, importPath string) location {
 	if err := module.CheckImportPath(importPath); err != nil {
 		return location{faults: []*cause{newCause(finding.Position{}, "cannot import %q: not a valid import path in a module", importPath)}}
 	}
-	first, _, _ := strings.Cut(importPath, "/")
-	looksStandard := !strings.Contains(first, ".")
-	if looksStandard {
+	if looksStandard(importPath) {
 		dir := g.standard(importPath)
 		if files := g.goFiles(dir); len(files) > 0 {
 			return location{dir: dir, files: files}
@@ -57,12 +55,12 @@ func (g *graph) find(ctx context.Context, importPath string) location {
 		}
 	}
 	if faults == nil {
-		faults = []*cause{g.modules.missing(importPath, nearest, looksStandard)}
+		faults = []*cause{g.modules.missing(importPath, nearest)}
 	}
 	return location{faults: faults}
 }
 
-func (b *buildList) missing(importPath string, nearest *provider, looksStandard bool) *cause {
+func (b *buildList) missing(importPath string, nearest *provider) *cause {
 	var c *cause
 	switch none := (finding.Position{}); {
 	case nearest != nil && nearest.local != nil:
@@ -71,7 +69,7 @@ func (b *buildList) missing(importPath string, nearest *provider, looksStandard 
 		return c
 	case nearest != nil:
 		c = newCause(none, "package %s is not in %s; run go mod tidy", importPath, nearest.release)
-	case looksStandard:
+	case looksStandard(importPath):
 		c = newCause(none, "package %s is not in the standard library, nor in a required module", importPath)
 	case b.top == nil:
 		c = newCause(none, "no go.mod says where package %s is; run go mod init and go mod tidy", importPath)
@@ -87,7 +85,7 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 	at := location{module: m}
 	rel, _ := within(m.path, importPath)
 	if m.local != nil {
-		at.dir, at.own = m.local.dir.join(rel), m.local.dir.inRepo
+		at.dir, at.users = m.local.dir.join(rel), m.local.dir.inRepo
 		at.files = g.goFiles(at.dir)
 		if m.local.faulty() && !slices.Contains(g.modules.members, m.local) {
 			at.faults = []*cause{m.local.fault(m.pos)}
@@ -100,7 +98,7 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 	if g.modules.vendored != nil {
 		at = location{module: m, dir: g.modules.top.dir.join("vendor").join(importPath)}
 		at.files = g.goFiles(at.dir)
-		if len(at.files) == 0 || m.version != "" && g.modules.vendored[m.path] != m.version {
+		if len(at.files) == 0 || m.version != "" && g.modules.vendored[m.path].version != m.version {
 			stale := newCause(m.pos, "the vendor folder does not match what go.mod and the code need of %s; run go mod vendor", m.path)
 			stale.kind = staleVendor
 			at.faults = []*cause{stale}
@@ -132,3 +130,36 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 	}
 	return at
 }
+
+// nearest returns the module with the longest path that may hold a package, or nil.
+func (b *buildList) nearest(importPath string) *provider {
+	for prefix := importPath; prefix != "." && prefix != "/"; prefix = path.Dir(prefix) {
+		if m := b.modules[prefix]; m != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+// selected returns the version whose code is read. A folder has the one that go.mod requires, if any.
+func (m *provider) selected() string { return cmp.Or(m.release.Version, m.version) }
+
+// fileName returns the name that findings give to a file of a dependency, or with no file to its folder.
+func (n *node) fileName(file string) string {
+	file = path.Base(file)
+	m := n.module
+	if m == nil {
+		return path.Join("std", n.path, file)
+	}
+	rel, _ := within(m.path, n.path)
+	switch {
+	case m.local == nil:
+		return path.Join(m.release.String(), rel, file)
+	case m.local.dir.inRepo:
+		return path.Join(n.dir.path, file)
+	}
+	return path.Join(m.path+"@"+cmp.Or(m.version, "v0.0.0"), rel, file)
+}
+
+// unavailable says why a package has no files.
+func (n *node) unavailable() error { return errors.New(n.faults[0].Message) }

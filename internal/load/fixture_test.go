@@ -44,7 +44,7 @@ func eachArchive(t *testing.T, folder string, test func(t *testing.T, dir string
 	}
 }
 
-func unpack(t *testing.T, archive string) string {
+func unpack(t testing.TB, archive string) string {
 	t.Helper()
 	files, err := txtar.FS(txtar.Parse([]byte(archive)))
 	must(t, err)
@@ -54,7 +54,7 @@ func unpack(t *testing.T, archive string) string {
 	return dir
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -118,16 +118,17 @@ type source struct {
 }
 
 // readSources calls use with each named file that meets its build constraints.
-// With no build context, each one does. It returns the files that it could not read.
-func (l *Loader) readSources(ctx context.Context, dir folder, names []string, platform *build.Context, use func(source)) []finding.Error {
-	var failures []finding.Error
+// With no build context, each one does. It returns the files that it could not read,
+// and a file outside the repository that it passed over for its size.
+func (l *Loader) readSources(ctx context.Context, dir folder, names []string, platform *build.Context, use func(source)) (failures []finding.Error, oversized string) {
 	for _, name := range names {
 		if ctx.Err() != nil {
 			break
 		}
 		text, ok, err := l.readSource(dir, name, platform)
 		if errors.Is(err, errTooLarge) && !dir.inRepo {
-			continue // a dependency's embedded assets, which the user cannot change
+			oversized = name // a dependency's embedded assets, which the user cannot change
+			continue
 		}
 		if file := path.Join(dir.path, name); err != nil {
 			failures = append(failures, finding.Error{Pos: finding.Position{File: file}, Message: "cannot read the Go file: " + err.Error()})
@@ -135,7 +136,7 @@ func (l *Loader) readSources(ctx context.Context, dir folder, names []string, pl
 			use(source{file, text})
 		}
 	}
-	return failures
+	return failures, oversized
 }
 
 func (l *Loader) readSource(dir folder, name string, platform *build.Context) (text []byte, matches bool, err error) {

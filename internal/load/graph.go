@@ -20,6 +20,8 @@ type graph struct {
 	env      *goEnv
 	platform *build.Context
 	modules  *buildList
+	// onDemand says that every package is read as a dependency, and checked by [graph.settle].
+	onDemand bool
 
 	byPath   memo[string, *node]
 	explorer sync.WaitGroup
@@ -33,6 +35,8 @@ type graph struct {
 type node struct {
 	path string
 	location
+	// own says that the package is checked in full.
+	own bool
 
 	opened sync.Once
 	// name is a guess until the package is opened, and if it has no files.
@@ -47,6 +51,8 @@ type node struct {
 	wanted map[string]bool
 	kept   map[*declaration]bool
 	specs  map[*ast.ImportSpec]bool
+	// unchecked is what has been kept since the package was last checked.
+	unchecked []*declaration
 
 	checked chan struct{}
 	types   *types.Package
@@ -62,7 +68,7 @@ type edge struct {
 
 func newNode(importPath string, at location) *node {
 	return &node{
-		path: importPath, location: at, name: guessName(importPath),
+		path: importPath, location: at, own: at.users, name: guessName(importPath),
 		imports: map[string]edge{}, wanted: map[string]bool{}, kept: map[*declaration]bool{}, specs: map[*ast.ImportSpec]bool{},
 		checked: make(chan struct{}),
 	}
@@ -71,7 +77,7 @@ func newNode(importPath string, at location) *node {
 // discover finds the target's packages, and the declarations that they reach.
 func (g *graph) discover(ctx context.Context, target Target) {
 	for _, dir := range target.Dirs {
-		at := location{dir: repoFolder(dir), own: true}
+		at := location{dir: repoFolder(dir), users: true}
 		importPath := "command-line-arguments"
 		if len(target.Files) == 0 {
 			at.files = g.goFiles(at.dir)
@@ -81,7 +87,7 @@ func (g *graph) discover(ctx context.Context, target Target) {
 			at.files = append(at.files, path.Base(file))
 		}
 		n := newNode(importPath, at)
-		if first, _, _ := strings.Cut(importPath, "/"); strings.Contains(first, ".") || len(g.goFiles(g.standard(importPath))) == 0 {
+		if !looksStandard(importPath) || len(g.goFiles(g.standard(importPath))) == 0 {
 			// A module named "log" still imports the standard library's log.
 			g.byPath.get(importPath, func() *node { return n })
 		}
@@ -113,13 +119,26 @@ func (b *buildList) owner(dir string) (m *provider, importPath string) {
 
 // imported returns the package that a line of from imports.
 func (g *graph) imported(ctx context.Context, from *node, spec *ast.ImportSpec) *node {
-	name := importPath(spec)
-	if first, _, _ := strings.Cut(name, "/"); !from.own && from.module == nil && strings.Contains(first, ".") {
-		name = "vendor/" + name // the standard library has its own copies
+	return g.node(ctx, from.resolve(importPath(spec)))
+}
+
+// resolve returns the path of the package that n means by an import path.
+func (n *node) resolve(name string) string {
+	if !n.own && n.module == nil && !looksStandard(name) {
+		return "vendor/" + name // the standard library has its own copies
 	}
+	return name
+}
+
+func looksStandard(importPath string) bool {
+	first, _, _ := strings.Cut(importPath, "/")
+	return !strings.Contains(first, ".")
+}
+
+func (g *graph) node(ctx context.Context, name string) *node {
 	return g.byPath.get(name, func() *node {
 		n := newNode(name, g.find(ctx, name))
-		if n.own = n.own && len(n.files) > 0; n.own {
+		if n.own = n.own && !g.onDemand; n.own {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			g.own = append(g.own, n)
@@ -136,7 +155,7 @@ func (g *graph) read(ctx context.Context, n *node) string {
 		case n.own:
 			g.readOwn(ctx, n)
 		case len(n.files) > 0:
-			n.outline = g.readOutline(ctx, n.location, g.platform)
+			n.outline = g.readOutline(ctx, n.location)
 			n.name = cmp.Or(n.outline.name, n.name)
 			for _, failure := range n.outline.unreadable {
 				if !n.dir.inRepo {
@@ -157,7 +176,7 @@ func (g *graph) readOwn(ctx context.Context, n *node) {
 		platform = nil
 	}
 	var names []string
-	unreadable := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
+	unreadable, _ := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
 		f, fault := g.survey(src, MaxPackageTokens-n.tokens)
 		switch {
 		case fault != nil:

@@ -22,7 +22,7 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 )
 
-// Limits on the user's own code. What passes one is left out and reported.
+// Limits on the code that is read. What passes one is left out and reported.
 const (
 	// MaxFileSize is the size of the largest Go file, in bytes.
 	MaxFileSize = 32 << 20
@@ -36,6 +36,9 @@ const (
 	// MaxConstantBytes is the total length of the constant strings that one
 	// package joins with +.
 	MaxConstantBytes = 64 << 20
+	// MaxDeclarations is the number of a dependency's declarations that one
+	// of its functions may need.
+	MaxDeclarations = 100_000
 	// MaxCheckTime is how long one package may take to type-check. It gets
 	// as long again for each full million tokens.
 	MaxCheckTime = 10 * time.Second
@@ -88,13 +91,17 @@ type Loader struct {
 	goCommand goCommand
 	modFiles  memo[folder, *modFile]
 	outlines  memo[outlineKey, *outline]
+	skims     memo[outlineKey, *skim]
+	standard  memo[string, *Dependencies] // by GOROOT
 }
 
 // New returns a loader for a repository.
 func New(config Config) *Loader {
+	fset := token.NewFileSet()
+	fset.AddFile("", -1, len(declarationPrefix)) // room for [sourceFile.parse]
 	return &Loader{
 		config:    config,
-		fset:      token.NewFileSet(),
+		fset:      fset,
 		cores:     make(semaphore, runtime.GOMAXPROCS(0)),
 		checkTime: MaxCheckTime,
 		goCommand: goCommand{connections: make(semaphore, maxDownloads)},
@@ -108,6 +115,19 @@ func New(config Config) *Loader {
 // Broken code is visited too, and each cause is returned once, sorted. The
 // error is that of ctx, [ErrNoGo], or a failure of the go command itself.
 func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) ([]Problem, error) {
+	g, err := l.newGraph(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	g.discover(ctx, target)
+	g.check(ctx, visit)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return g.problems(), nil
+}
+
+func (l *Loader) newGraph(ctx context.Context, target Target) (*graph, error) {
 	env, err := l.goCommand.environment(ctx)
 	if err != nil {
 		return nil, err
@@ -116,11 +136,5 @@ func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) 
 	if modules.top != nil {
 		env = env.suiting(modules.top.language())
 	}
-	g := &graph{Loader: l, env: env, platform: env.buildContext(l.config.Tags), modules: modules}
-	g.discover(ctx, target)
-	g.check(ctx, visit)
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return g.problems(), nil
+	return &graph{Loader: l, env: env, platform: env.buildContext(l.config.Tags), modules: modules}, nil
 }

@@ -271,8 +271,8 @@ func FuzzSplit(f *testing.F) {
 		_, declarations := split([]byte(text))
 		var got []string
 		for _, declaration := range declarations {
-			names, isMethod := declared(declaration)
-			if group, ok := parseDeclaration(token.NewFileSet(), declaration).(*ast.GenDecl); ok {
+			names, isMethod := declared(declaration.text)
+			if group, ok := parseDeclaration(token.NewFileSet(), declaration.text).(*ast.GenDecl); ok {
 				got = append(got, specNames(group.Specs)...)
 			} else if !isMethod {
 				got = append(got, names...)

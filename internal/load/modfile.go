@@ -42,10 +42,13 @@ func (f *modFile) position(line *modfile.Line) finding.Position {
 	return pos
 }
 
+// defaultLanguage is that of a module with no go line: https://go.dev/ref/mod#go-mod-file-go
+const defaultLanguage = "go1.16"
+
 // language returns the language version that the file asks for.
 func (f *modFile) language() string {
 	if f.goLine == nil {
-		return "go1.16" // https://go.dev/ref/mod#go-mod-file-go
+		return defaultLanguage
 	}
 	return version.Lang("go" + f.goLine.Version)
 }
@@ -138,19 +141,26 @@ func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
 	return content
 }
 
-// readVendored returns the version of each module in the vendor folder of a
+// readVendored returns each module in the vendor folder of a
 // module or workspace, or nil if it has none. Where the two share a folder,
 // the first line says whose it is.
-func (l *Loader) readVendored(f *modFile) map[string]string {
+func (l *Loader) readVendored(f *modFile) map[string]vendoredModule {
 	text, err := l.readText(f.dir.join("vendor"), "modules.txt")
 	if err != nil || bytes.HasPrefix(text, []byte("## workspace")) != (f.name == "go.work") {
 		return nil
 	}
-	versions := map[string]string{}
+	modules := map[string]vendoredModule{}
+	last := ""
 	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) >= 3 && fields[0] == "#" && fields[2] != "=>" {
-			versions[fields[1]] = fields[2]
+		switch fields := strings.Fields(line); {
+		case len(fields) >= 3 && fields[0] == "#" && fields[2] != "=>":
+			last = fields[1]
+			modules[last] = vendoredModule{fields[2], defaultLanguage}
+		case len(fields) >= 3 && fields[0] == "##" && fields[len(fields)-2] == "go" && last != "":
+			modules[last] = vendoredModule{modules[last].version, version.Lang("go" + fields[len(fields)-1])}
 		}
 	}
-	return versions
+	return modules
 }
+
+type vendoredModule struct{ version, language string }

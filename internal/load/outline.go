@@ -3,10 +3,10 @@ package load
 import (
 	"context"
 	"go/ast"
-	"go/build"
 	"go/parser"
 	"go/token"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -21,21 +21,36 @@ type outline struct {
 	// declarations holds what must be kept with each name: its declaration,
 	// and for a type its methods.
 	declarations map[string][]*declaration
-	count        int
-	unreadable   []finding.Error
+	// inits are what runs only for its effects: init functions, and "var _ = f()".
+	inits      []*declaration
+	files      []*outlineFile
+	count      int
+	unreadable []finding.Error
+	// oversized names a file that was left out for its size.
+	oversized string
+}
+
+// An outlineFile is a dependency's file, with only its package clause and imports.
+type outlineFile struct {
+	*ast.File
+	name string
 }
 
 // A declaration is parsed when it is first reached; most never are.
 type declaration struct {
-	// file holds the package clause and the imports.
-	file  *ast.File
+	file  *outlineFile
 	order int
-	text  string
+	// stripped has no text for a part of a group, which is parsed at once.
+	stripped
+	// spec is its place in its group, or wholeGroup.
+	spec int
 
 	once   sync.Once
 	syntax ast.Decl // nil if the text does not parse
 	refs   []reference
 }
+
+const wholeGroup = -1
 
 // A reference is a name, or a qualified name, that code mentions.
 type reference struct{ qualifier, name string }
@@ -46,63 +61,93 @@ type outlineKey struct {
 	releases int
 }
 
-func (l *Loader) readOutline(ctx context.Context, at location, platform *build.Context) *outline {
-	return l.outlines.get(outlineKey{at.dir, len(platform.ReleaseTags)}, func() *outline {
-		l.cores.acquire()
-		defer l.cores.release()
+func (g *graph) outlineKey(dir folder) outlineKey {
+	return outlineKey{dir, len(g.platform.ReleaseTags)}
+}
 
-		var headers []*ast.File
-		var texts [][]string
+func (g *graph) readOutline(ctx context.Context, at location) *outline {
+	return g.outlines.get(g.outlineKey(at.dir), func() *outline {
+		g.cores.acquire()
+		defer g.cores.release()
+
+		type splitFile struct {
+			*outlineFile
+			declarations []stripped
+		}
+		var files []splitFile
 		var names []string
-		unreadable := l.readSources(ctx, at.dir, at.files, platform, func(src source) {
+		unreadable, oversized := g.readSources(ctx, at.dir, at.files, g.platform, func(src source) {
 			header, declarations := split(src.text)
 			// A dependency's faults show in the code that uses it, if anywhere.
-			file, _ := parser.ParseFile(l.fset, src.path, header, parser.SkipObjectResolution)
-			headers, texts, names = append(headers, file), append(texts, declarations), append(names, file.Name.Name)
+			file, _ := parser.ParseFile(g.fset, src.path, header, parser.SkipObjectResolution)
+			f := splitFile{&outlineFile{file, path.Base(src.path)}, declarations}
+			files, names = append(files, f), append(names, file.Name.Name)
 		})
-		o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, unreadable: unreadable}
-		for i, file := range headers {
-			if file.Name.Name == o.name {
-				for _, text := range texts[i] {
-					o.add(l.fset, file, text)
+		o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, unreadable: unreadable, oversized: oversized}
+		for _, f := range files {
+			if f.Name.Name == o.name {
+				o.files = append(o.files, f.outlineFile)
+				for _, d := range f.declarations {
+					o.add(g.fset, f.outlineFile, d)
 				}
 			}
 		}
-		o.joinAliases(l.fset)
+		o.joinAliases(g.fset)
 		return o
 	})
 }
 
-func (o *outline) add(fset *token.FileSet, file *ast.File, text string) {
-	if names, _ := declared(text); names != nil {
-		o.index(&declaration{file: file, text: text}, names)
+func (o *outline) add(fset *token.FileSet, file *outlineFile, d stripped) {
+	index := func(d *declaration, names []string) {
+		d.order = o.count
+		o.count++
+		for _, name := range names {
+			if name != "_" && name != "init" {
+				o.declarations[name] = append(o.declarations[name], d)
+			}
+		}
+		if len(names) == 1 && (names[0] == "init" || names[0] == "_" && d.isCall(fset)) {
+			o.inits = append(o.inits, d)
+		}
+	}
+	if names, _ := declared(d.text); names != nil {
+		index(&declaration{file: file, stripped: d}, names)
 		return
 	}
-	group, ok := parseDeclaration(fset, text).(*ast.GenDecl)
+	group, ok := parseDeclaration(fset, d.text).(*ast.GenDecl)
 	if !ok {
 		return
 	}
 	// A constant that repeats the line above, or counts lines, needs its group.
-	whole := group.Tok == token.CONST && (strings.Contains(text, "iota") ||
+	whole := group.Tok == token.CONST && (strings.Contains(d.text, "iota") ||
 		slices.ContainsFunc(group.Specs, func(spec ast.Spec) bool { return len(spec.(*ast.ValueSpec).Values) == 0 }))
-	if whole {
-		o.index(&declaration{file: file, syntax: group}, specNames(group.Specs))
+	if d.text = ""; whole {
+		index(&declaration{file: file, stripped: d, spec: wholeGroup, syntax: group}, specNames(group.Specs))
 		return
 	}
 	for i := range group.Specs {
-		one := &ast.GenDecl{TokPos: group.TokPos, Tok: group.Tok, Specs: group.Specs[i : i+1]}
-		o.index(&declaration{file: file, syntax: one}, specNames(one.Specs))
+		one := oneSpec(group, i)
+		index(&declaration{file: file, stripped: d, spec: i, syntax: one}, specNames(one.Specs))
 	}
 }
 
-func (o *outline) index(d *declaration, names []string) {
-	d.order = o.count
-	o.count++
-	for _, name := range names {
-		if name != "_" && name != "init" {
-			o.declarations[name] = append(o.declarations[name], d)
-		}
+func oneSpec(group *ast.GenDecl, i int) *ast.GenDecl {
+	return &ast.GenDecl{TokPos: group.TokPos, Tok: group.Tok, Specs: group.Specs[i : i+1]}
+}
+
+// isCall reports whether d gives a variable the result of a call, and no type.
+func (d *declaration) isCall(fset *token.FileSet) bool {
+	d.parse(fset)
+	group, ok := d.syntax.(*ast.GenDecl)
+	if !ok || group.Tok != token.VAR {
+		return false
 	}
+	values := group.Specs[0].(*ast.ValueSpec).Values
+	if len(values) != 1 {
+		return false
+	}
+	_, ok = values[0].(*ast.CallExpr)
+	return ok
 }
 
 // joinAliases gives a type the methods that are declared on its alias.
@@ -148,9 +193,12 @@ func specNames(specs []ast.Spec) []string {
 	return names
 }
 
+// declarationPrefix makes a file of one declaration.
+const declarationPrefix = "package p;"
+
 func parseDeclaration(fset *token.FileSet, text string) ast.Decl {
-	file, err := parser.ParseFile(fset, "", "package p;"+text, parser.SkipObjectResolution)
-	if err != nil || len(file.Decls) != 1 {
+	file, err := parser.ParseFile(fset, "", declarationPrefix+text, parser.SkipObjectResolution)
+	if err != nil || len(file.Decls) != 1 || len(text) > MaxSyntaxDepth && tooDeep(file) != nil {
 		return nil
 	}
 	return file.Decls[0]
@@ -198,4 +246,22 @@ func (d *declaration) collect(node ast.Node) bool {
 		d.refs = append(d.refs, reference{name: node.Name})
 	}
 	return true
+}
+
+// isSpec reports whether d is a declaration of that kind, other than a function.
+func (d *declaration) isSpec(fset *token.FileSet, kind token.Token) bool {
+	if d.text != "" && !strings.HasPrefix(d.text, kind.String()) {
+		return false
+	}
+	d.parse(fset)
+	group, ok := d.syntax.(*ast.GenDecl)
+	return ok && group.Tok == kind
+}
+
+func (d *declaration) declares(fset *token.FileSet, kind token.Token, name string) bool {
+	return d.isSpec(fset, kind) && slices.Contains(specNames(d.syntax.(*ast.GenDecl).Specs), name)
+}
+
+func (d *declaration) isAliasOf(fset *token.FileSet, name string) bool {
+	return d.isSpec(fset, token.TYPE) && aliased(d.syntax) == name
 }

@@ -138,8 +138,8 @@ func (l *Loader) loosePrograms(dir string, named []string) []Target {
 
 func declaresMain(text []byte) bool {
 	_, declarations := split(text)
-	return slices.ContainsFunc(declarations, func(text string) bool {
-		names, isMethod := declared(text)
-		return strings.HasPrefix(text, "func") && !isMethod && slices.Equal(names, []string{"main"})
+	return slices.ContainsFunc(declarations, func(d stripped) bool {
+		names, isMethod := declared(d.text)
+		return strings.HasPrefix(d.text, "func") && !isMethod && slices.Equal(names, []string{"main"})
 	})
 }

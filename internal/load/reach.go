@@ -20,7 +20,7 @@ func (g *graph) keep(ctx context.Context, n *node, name string) {
 			if local := cmp.Or(ref.qualifier, ref.name); n.outline.declarations[local] != nil {
 				g.keep(ctx, n, local)
 			} else {
-				g.keepImported(ctx, n, d.file, ref)
+				g.keepImported(ctx, n, d.file.File, ref)
 			}
 		}
 	}
@@ -40,11 +40,12 @@ func (n *node) claim(name string) (fresh []*declaration) {
 			fresh = append(fresh, d)
 		}
 	}
+	n.unchecked = append(n.unchecked, fresh...)
 	return fresh
 }
 
-// keepImported follows a reference from a dependency's file to another package.
-func (g *graph) keepImported(ctx context.Context, n *node, file *ast.File, ref reference) {
+// keepImported follows a reference from a dependency's file to other packages, and returns them.
+func (g *graph) keepImported(ctx context.Context, n *node, file *ast.File, ref reference) (imported []*node) {
 	follow := func(spec *ast.ImportSpec, name string) {
 		if importPath(spec) == "C" {
 			n.link(nil, spec)
@@ -53,11 +54,12 @@ func (g *graph) keepImported(ctx context.Context, n *node, file *ast.File, ref r
 		to := g.imported(ctx, n, spec)
 		n.link(to, spec)
 		g.keep(ctx, to, name)
+		imported = append(imported, to)
 	}
 	if ref.qualifier != "" {
 		if spec := g.importNamed(ctx, n, file, ref.qualifier); spec != nil {
 			follow(spec, ref.name)
-			return
+			return imported
 		}
 	}
 	if name := cmp.Or(ref.qualifier, ref.name); ast.IsExported(name) {
@@ -67,6 +69,7 @@ func (g *graph) keepImported(ctx context.Context, n *node, file *ast.File, ref r
 			}
 		}
 	}
+	return imported
 }
 
 // importNamed returns the import that a file knows by a name, or nil. Only a

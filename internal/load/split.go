@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -11,22 +12,34 @@ import (
 //
 // This is where most of a dependency's bytes end, so it does not use go/scanner,
 // which takes several times as long. It accepts any input.
-func split(text []byte) (header string, declarations []string) {
+func split(text []byte) (header string, declarations []stripped) {
 	s := splitter{text: text, out: make([]byte, 0, len(text)/4)}
 	s.run()
 	out := string(s.out)
-	end := len(out)
-	declarations = make([]string, len(s.starts))
-	for i := len(s.starts) - 1; i >= 0; i-- {
-		declarations[i], end = out[s.starts[i]:end], s.starts[i]
+	end := offsets{len(text), len(out)}
+	declarations = make([]stripped, len(s.starts))
+	for i, start := range slices.Backward(s.starts) {
+		declarations[i], end = stripped{out[start.out:end.out], span{int32(start.text), int32(end.text)}}, start
 	}
-	return out[:end], declarations
+	return out[:end.out], declarations
 }
+
+// A stripped declaration is what [split] leaves of one.
+type stripped struct {
+	text string
+	span
+}
+
+// A span is where a declaration is in its file, in bytes.
+type span struct{ start, end int32 }
+
+// offsets give one place in the splitter's input and in its output.
+type offsets struct{ text, out int }
 
 type splitter struct {
 	text   []byte
 	out    []byte
-	starts []int // of the declarations in out
+	starts []offsets // of the declarations
 	depth  int
 	// last is the last token: a word, a literal, or one byte.
 	last    []byte
@@ -61,7 +74,7 @@ func (s *splitter) run() {
 		case c == ')' || c == ']' || c == '}':
 			s.depth--
 		case s.depth == 0 && s.startsDeclaration(piece):
-			s.starts = append(s.starts, len(s.out))
+			s.starts = append(s.starts, offsets{start, len(s.out)})
 		}
 		s.out = append(s.out, piece...)
 		s.last, s.newLine = piece, false
@@ -173,6 +186,23 @@ func declared(declaration string) (names []string, isMethod bool) {
 		}
 	}
 	return []string{receiver}, true
+}
+
+// methodName returns the name of a method from [split], and nothing for another declaration.
+func methodName(declaration string) string {
+	words := tokenizer{text: declaration}
+	if words.next() != "func" || words.next() != "(" {
+		return ""
+	}
+	for depth := 1; depth > 0 && words.text != ""; {
+		switch words.next() {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+	}
+	return words.next()
 }
 
 // A tokenizer yields the words and the other bytes of text without comments.
