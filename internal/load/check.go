@@ -154,7 +154,7 @@ func (n *node) emptyFile(header *outlineFile) *ast.File {
 }
 
 func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
-	p := &Package{ImportPath: n.path, Dir: n.dir.path, Fset: g.fset, Info: newInfo()}
+	p := &Package{ImportPath: n.path, Dir: n.dir.path, Fset: g.fset, Info: newInfo(), fsys: g.config.FS}
 	usesCgo := false
 	for _, f := range n.sources {
 		file, fault := g.parse(f)

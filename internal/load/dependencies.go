@@ -85,7 +85,7 @@ func (d *Dependencies) Func(name string) (*ir.Func, error) {
 		switch {
 		case decl != nil:
 			return d.lower(other, decl)
-		case other == nil && n != nil:
+		case other == nil && (n != nil || path != "" && d.packages.modules.nearest(rest) == nil):
 			return nil, methodErr
 		}
 		return nil, err

@@ -70,6 +70,8 @@ type Package struct {
 	Types *types.Package
 	// Info may have gaps if a [Problem] touches the package, or if it uses cgo.
 	Info *types.Info
+
+	fsys fs.FS
 }
 
 // A Problem is one cause of incomplete type information.

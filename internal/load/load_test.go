@@ -184,7 +184,7 @@ func TestSlowTypesAreGivenUp(t *testing.T) {
 func TestPanicInVisitIsAProblem(t *testing.T) {
 	problems, err := loadFolder(t.Context(), unpack(t, "-- a.go --\npackage a\n"), func(*Package) { panic("oh") })
 	must(t, err)
-	if len(problems) != 1 || !strings.HasSuffix(problems[0].Message, "internal error: oh") {
+	if len(problems) != 1 || !strings.Contains(problems[0].Message, "internal error: oh (load.TestPanicInVisitIsAProblem.func1, load_test.go:") {
 		t.Errorf("problems: %v", problems)
 	}
 }
