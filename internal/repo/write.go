@@ -11,14 +11,15 @@ import (
 	"github.com/natefinch/atomic"
 )
 
-// WriteFile replaces a file, given by its absolute path, all at once, and keeps
-// its mode. It follows no link out of f. A device, pipe or link that lies outside
-// f is the user's own, such as /dev/stdout, and is written in place.
+// WriteFile replaces a file, given by its absolute path, and keeps its mode, its
+// owner and its hard links. It follows no link out of f. A device, pipe or link that
+// lies outside f is the user's own, such as /dev/stdout, and is written in place.
 func (f *FS) WriteFile(abs string, data []byte) error {
 	const mode = 0o644
 	info, err := os.Lstat(abs)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	special := err == nil && !info.Mode().IsRegular()
+	exists := err == nil
+	special := exists && !info.Mode().IsRegular()
 	if name, inside := f.Name(abs); inside {
 		if special {
 			return ErrNotRegular
@@ -28,13 +29,36 @@ func (f *FS) WriteFile(abs string, data []byte) error {
 		}
 	} else if special {
 		return Cause(os.WriteFile(abs, data, mode))
-	} else if _, err := os.Stat(filepath.Dir(abs)); err != nil {
+	}
+	dir, err := os.Stat(filepath.Dir(abs))
+	if err != nil {
 		return Cause(err)
+	}
+	if exists && !standsAlone(info, dir) {
+		return Cause(overwrite(abs, data, info.Size()))
 	}
 	if err := atomic.WriteFile(abs, bytes.NewReader(data)); err != nil || !isNew {
 		return err
 	}
 	return os.Chmod(abs, mode)
+}
+
+// overwrite writes into the file itself. It grows the file before it changes any
+// of the old bytes, so that a full disk leaves them whole.
+func overwrite(abs string, data []byte, oldSize int64) (err error) {
+	file, err := os.OpenFile(abs, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	kept := min(oldSize, int64(len(data)))
+	if _, err := file.WriteAt(data[kept:], kept); err != nil {
+		return errors.Join(err, file.Truncate(oldSize))
+	}
+	if _, err := file.WriteAt(data[:kept], 0); err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(data))), file.Sync())
 }
 
 // ReadPath reads a file that the user named, by its absolute path. It follows
