@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/gofix"
@@ -31,8 +32,24 @@ func (s editSet) add(fsys *repo.FS, fix *finding.Fix) bool {
 	return true
 }
 
-// conflict reports whether two edits change the same bytes. Insertions at one offset do not.
-func conflict(a, b finding.Edit) bool { return a != b && a.Start < b.End && b.Start < a.End }
+// conflict reports whether two edits change the same bytes, or add one setting with different values.
+func conflict(a, b finding.Edit) bool {
+	if a == b {
+		return false
+	}
+	if a.Start == a.End && b.Start == b.End && a.Start == b.Start && path.Ext(a.File) != ".go" {
+		return settingName(a.Text) == settingName(b.Text)
+	}
+	return a.Start < b.End && b.Start < a.End
+}
+
+// settingName returns the key of the YAML, JSON, TOML, HCL or INI setting that text starts with.
+func settingName(text string) string {
+	if end := strings.IndexAny(text, ":="); end >= 0 {
+		text = text[:end]
+	}
+	return strings.TrimSpace(text)
+}
 
 // apply returns the new contents of the edited files.
 func (s editSet) apply(fsys *repo.FS) (map[string][]byte, error) {

@@ -43,13 +43,18 @@ type Change struct {
 	Before, After []byte
 }
 
+// A state is the repository with some fixes applied, and its check.
+type state[R any] struct {
+	fsys *repo.FS
+	// files holds the contents of each changed file.
+	files  map[string][]byte
+	result R
+	Verdict
+}
+
 type planner[R any] struct {
 	check Check[R]
-	// fsys has the changes so far, which files holds too; result and verdict are the check of it.
-	fsys    *repo.FS
-	files   map[string][]byte
-	result  R
-	verdict Verdict
+	state[R]
 }
 
 // Make applies fixes to a view of fsys until none is left that works, so that a second run would change nothing.
@@ -58,10 +63,10 @@ func Make[R any](ctx context.Context, fsys *repo.FS, check Check[R]) (Plan[R], e
 	if err != nil {
 		return Plan[R]{}, err
 	}
-	p := planner[R]{check: check, fsys: fsys, files: map[string][]byte{}, result: before, verdict: verdict}
-	// Each step leaves fewer findings, so this ends.
+	p := planner[R]{check, state[R]{fsys: fsys, files: map[string][]byte{}, result: before, Verdict: verdict}}
+	// Each step leaves fewer findings, or fewer programs with no shutdown, so this ends.
 	for progress := true; progress; {
-		if progress, err = p.step(ctx, withFix(p.verdict.Reported)); err != nil {
+		if progress, err = p.step(ctx, withFix(p.Reported)); err != nil {
 			return Plan[R]{}, err
 		}
 	}
@@ -80,66 +85,70 @@ func withFix(findings []finding.Finding) []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Fix == nil })
 }
 
-// step keeps the fixes of as large a share of the findings as works, halving it
-// until one does, and reports whether any did.
+// maxFollowUps is how long a chain of findings may be, in which each is uncovered by the fix of the one before.
+const maxFollowUps = 3
+
+// step keeps the fixes of as many of the findings as work together, and reports whether any did.
+// One check clears or blames them all, so that the number of checks does not grow with the findings.
 func (p *planner[R]) step(ctx context.Context, findings []finding.Finding) (bool, error) {
 	if len(findings) == 0 {
 		return false, nil
 	}
-	if ok, err := p.try(ctx, findings); ok || err != nil || len(findings) == 1 {
-		return ok, err
-	}
-	half := len(findings) / 2
-	if ok, err := p.step(ctx, findings[:half]); ok || err != nil {
-		return ok, err
-	}
-	return p.step(ctx, findings[half:])
-}
-
-// try keeps those of the findings' fixes that do not conflict, if the check then bears them out.
-func (p *planner[R]) try(ctx context.Context, findings []finding.Finding) (bool, error) {
-	edits := editSet{}
-	applied := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !edits.add(p.fsys, f.Fix) })
-	files, err := edits.apply(p.fsys)
+	next, applied, waiting, err := p.apply(ctx, p.state, findings)
 	if err != nil {
 		return false, err
 	}
-	view := p.fsys.With(files)
-	result, verdict, err := p.check(ctx, view)
-	if err != nil || !mended(p.verdict.Whole, verdict.Whole, applied) {
-		return false, err
+	problems := compare(p.Whole, next.Whole, applied)
+	// A program that gets its drain may then turn out to need a preStop hook.
+	for range maxFollowUps {
+		uncovered := fixableAmong(problems, next.Reported, applied)
+		if len(uncovered) == 0 {
+			break
+		}
+		if next, _, _, err = p.apply(ctx, next, uncovered); err != nil {
+			return false, err
+		}
+		problems = compare(p.Whole, next.Whole, applied)
 	}
-	p.fsys, p.result, p.verdict = view, result, verdict
-	maps.Copy(p.files, files)
-	return true, nil
+	if len(problems) == 0 {
+		p.state = next
+		return true, nil
+	}
+	cleared, doubtful := blame(problems, applied)
+	if ok, err := p.step(ctx, append(cleared, waiting...)); ok || err != nil {
+		return ok, err
+	}
+	return p.step(ctx, doubtful)
 }
 
-// mended reports whether the applied findings are gone, with nothing new in their place.
-// A finding that has only turned into an error, or a loss of track, is not gone.
-func mended(before, after finding.Report, applied []finding.Finding) bool {
-	// Lines move and subjects may be reworded, so count by rule and file.
-	type kind struct {
-		rule finding.Rule
-		file string
-	}
-	allowed := map[kind]int{}
-	for _, f := range before.Findings {
-		allowed[kind{f.Rule, f.Pos.File}]++
-	}
-	for _, f := range slices.Concat(applied, after.Findings) {
-		k := kind{f.Rule, f.Pos.File}
-		if allowed[k]--; allowed[k] < 0 {
-			return false
+// apply checks from with the findings' fixes. Those that conflict with an earlier one are left waiting.
+func (p *planner[R]) apply(ctx context.Context, from state[R], findings []finding.Finding) (next state[R], applied, waiting []finding.Finding, err error) {
+	edits := editSet{}
+	for _, f := range findings {
+		if edits.add(from.fsys, f.Fix) {
+			applied = append(applied, f)
+		} else {
+			waiting = append(waiting, f)
 		}
 	}
-	return len(after.Errors) <= len(before.Errors) && len(after.Skipped) <= len(before.Skipped)
+	files, err := edits.apply(from.fsys)
+	if err != nil {
+		return next, nil, nil, err
+	}
+	next.fsys, next.files = from.fsys.With(files), maps.Clone(from.files)
+	maps.Copy(next.files, files)
+	next.result, next.Verdict, err = p.check(ctx, next.fsys)
+	return next, applied, waiting, err
 }
 
-// Write replaces the file all at once, unless someone else has changed it meanwhile.
+// Write replaces the file, unless someone else has changed it meanwhile.
 func (c Change) Write(fsys *repo.FS) error {
 	now, err := fsys.ReadFile(c.File)
 	if err != nil {
 		return repo.Cause(err)
+	}
+	if bytes.Equal(now, c.After) {
+		return nil // It is a hard link to a file that has been written.
 	}
 	if !bytes.Equal(now, c.Before) {
 		return errors.New("it changed while gracelint was running")

@@ -5,6 +5,8 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,8 +60,9 @@ func TestMake(t *testing.T) {
 		{"several", "a b a\r\n", "x y x\r\n", [][2]string{{"a", "x"}, {"b", "y"}}, 0},
 		{"the same edit twice", "a", "x", [][2]string{{"a", "x"}, {"[a]", "x"}}, 0},
 		{"an overlap waits for the next round", "ab", "xy", [][2]string{{"ab", "xb"}, {".b", "xy"}}, 0},
-		{"one does not mend", "a b", "a y", [][2]string{{"a", "a"}, {"b", "y"}}, 1},
+		{"one does not work", "a b", "a y", [][2]string{{"a", "a"}, {"b", "y"}}, 1},
 		{"one brings a new finding", "a b", "a y", [][2]string{{"a", "c"}, {"b", "y"}, {"c", "c"}}, 1},
+		{"one uncovers a finding that has a fix", "a b", "d y", [][2]string{{"a", "c"}, {"b", "y"}, {"c", "d"}}, 0},
 		{"one breaks the file", "x y z", "1 y 3", [][2]string{{"x", "1"}, {"y", "broken"}, {"z", "3"}}, 1},
 	}
 	for _, tt := range tests {
@@ -93,6 +96,70 @@ func TestInsertionsAtOneOffset(t *testing.T) {
 	}
 }
 
+func TestOneSettingIsAddedOnce(t *testing.T) {
+	fsys, edits := repository(t, ""), editSet{}
+	var added []bool
+	for _, text := range []string{"grace: 35\n", "grace: 35\n", "grace: 40\n", "hook: 5\n"} {
+		added = append(added, edits.add(fsys, &finding.Fix{Edits: []finding.Edit{{File: file, Text: text}}}))
+	}
+	if want := []bool{true, true, false, true}; !slices.Equal(added, want) {
+		t.Errorf("added %v, want %v", added, want)
+	}
+}
+
+// Each file has a fault that its fix removes, and one whose fix fails in some way.
+func TestChecksDoNotGrowWithFindings(t *testing.T) {
+	for _, failure := range []string{"stays", "broken", "worse"} {
+		var checks []int
+		for _, files := range []int{4, 40} {
+			fsys := repository(t, "")
+			for i := range files {
+				if err := os.WriteFile(fsys.Path(strconv.Itoa(i)), []byte("easy stays"), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			count := 0
+			plan, err := Make(t.Context(), fsys, func(_ context.Context, fsys *repo.FS) (int, Verdict, error) {
+				count++
+				var found finding.Report
+				for i := range files {
+					found.Add(faultsOf(t, fsys, strconv.Itoa(i), map[string]string{"easy": "done", "stays": failure}))
+				}
+				return len(found.Findings), Verdict{Reported: found.Findings, Whole: found}, nil
+			})
+			if err != nil || plan.After != files || len(plan.Changes) != files || string(plan.Changes[0].After) != "done stays" {
+				t.Fatalf("%s: %d findings are left in %d files: %v", failure, plan.After, files, err)
+			}
+			checks = append(checks, count)
+		}
+		if checks[0] != checks[1] {
+			t.Errorf("%s: ten times the files take %d checks in place of %d", failure, checks[1], checks[0])
+		}
+	}
+}
+
+// faultsOf finds each word of a file but "done", and offers its replacement if there is one.
+func faultsOf(t *testing.T, fsys *repo.FS, name string, replacements map[string]string) (found finding.Report) {
+	data, err := fsys.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pos := finding.Position{File: name}
+	for word := range strings.FieldsSeq(string(data)) {
+		f := finding.Finding{Rule: finding.Rule(word), Pos: pos, Subject: word}
+		if text, ok := replacements[word]; ok {
+			start := strings.Index(string(data), word)
+			f.Fix = &finding.Fix{Edits: []finding.Edit{{File: name, Start: start, End: start + len(word), Text: text}}}
+		}
+		if word == "broken" {
+			found.Errors = append(found.Errors, finding.Error{Pos: pos, Message: word})
+		} else if word != "done" {
+			found.Findings = append(found.Findings, f)
+		}
+	}
+	return found
+}
+
 func TestWrite(t *testing.T) {
 	fsys := repository(t, "old")
 	change := Change{File: file, Before: []byte("old"), After: []byte("new")}
@@ -105,6 +172,10 @@ func TestWrite(t *testing.T) {
 	if info, _ := fsys.Stat(file); info.Mode() != 0o700 && runtime.GOOS != "windows" {
 		t.Errorf("the mode is now %v", info.Mode())
 	}
+	if err := change.Write(fsys); err != nil {
+		t.Errorf("a file that already has the new contents, as a hard link does: %v", err)
+	}
+	change.After = []byte("newer")
 	if err := change.Write(fsys); err == nil {
 		t.Error("a file that has changed since it was checked was replaced")
 	}
