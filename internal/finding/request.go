@@ -16,6 +16,10 @@ type FixRequest struct {
 	Method string
 	// Library is the full name of the callee, such as "net/http.Server.Shutdown".
 	Library string
+	// After is the call that this one has to follow, for FixMoveAfter.
+	After Position
+	// Shared is true if the function that makes the call has several callers in one program.
+	Shared bool
 }
 
 // A FixKind is a change that can be made to Go source.
@@ -46,6 +50,7 @@ const (
 	// FixAddUnit makes seconds of the bare number at Arg.
 	FixAddUnit
 	// FixStopOnTimer bounds a drain that takes no context with a timer that calls Method: GracefulStop with Stop.
+	// The drain may also be a method value, as in context.AfterFunc(ctx, srv.GracefulStop).
 	FixStopOnTimer
 	// FixCallWithContext calls Method in the callee's place, with a context that has a deadline: Shutdown for Close.
 	FixCallWithContext
@@ -55,10 +60,14 @@ const (
 	FixDrainFirst
 	// FixAddShutdown writes the subscription, the drain and the wait around the serve call of a program that handles no signal.
 	FixAddShutdown
-	// FixDrainOnSignal drains the server of the serve call, in a program that catches the signal and exits with no drain.
+	// FixDrainOnSignal drains the server of the serve call, in a program that catches the signal and never drains.
 	FixDrainOnSignal
 	// FixAwaitDrain has main wait for the goroutine that makes the drain call.
 	FixAwaitDrain
+	// FixMoveAfter moves a call that closes a resource below the drain at After.
+	FixMoveAfter
+	// FixDeferClose defers Method on the resource that the call opens.
+	FixDeferClose
 )
 
 // AddsWait reports whether the change sets how long the shutdown may wait, so
@@ -66,7 +75,7 @@ const (
 func (k FixKind) AddsWait() bool {
 	switch k {
 	case FixAddDeadline, FixDetachWithDeadline, FixStartTimerLate, FixAddUnit,
-		FixStopOnTimer, FixCallWithContext, FixCallWithTimeout, FixDrainFirst:
+		FixStopOnTimer, FixCallWithContext, FixCallWithTimeout, FixDrainFirst, FixAddShutdown, FixDrainOnSignal:
 		return true
 	}
 	return false
