@@ -65,6 +65,8 @@ type Grace struct {
 	Misplaced bool
 	// Capped is true if the field asks for more than the platform's maximum, which Period then is.
 	Capped bool
+	// Overlooked is a line that was meant to set the period and does not, with the reason. Its Pos is not valid if there is none.
+	Overlooked finding.Related
 	// Max replaces the platform's usual maximum, if it is not 0.
 	Max time.Duration
 	// Slot is where a fix writes the period on the platforms that have no Spec. It is nil where no edit is sure.

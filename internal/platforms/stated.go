@@ -37,7 +37,7 @@ func stated(d config.Deployment) *manifests.Workload {
 		c.PreStop = &manifests.Hook{Kind: manifests.HookSleep, Pos: d.PreStop.Pos, Sleep: min(sleep, manifests.MaxPeriod)}
 	}
 	return &manifests.Workload{
-		Platform: manifests.Stated, Kind: "deployment", Name: name, DeclaredName: name, Pos: d.Pos(), Containers: []*manifests.Container{c},
+		Platform: manifests.Stated, Kind: "deployment", Name: name, Pos: d.Pos(), Containers: []*manifests.Container{c},
 		Grace: manifests.Grace{State: manifests.GraceSet, Period: min(time.Duration(d.Grace.Value), manifests.MaxPeriod), Pos: d.Grace.Pos},
 	}
 }
