@@ -18,6 +18,7 @@ import (
 	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/sources"
+	"github.com/gracelint/gracelint/internal/platforms"
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
@@ -55,6 +56,7 @@ type run struct {
 
 	code      goCode
 	manifests sources.Result
+	platforms manifests.Reading
 	joined    service.Result
 
 	mu sync.Mutex
@@ -67,8 +69,14 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 	r := &run{Options: options, fsys: fsys}
 	var reading sync.WaitGroup
 	reading.Go(func() { r.do("reading the manifests", func() error { return r.readManifests(ctx) }) })
+	if r.Stdin == nil {
+		reading.Go(func() { r.do("reading the other platforms' files", func() error { return r.readPlatforms(ctx) }) })
+	}
 	r.do("checking Go", func() error { r.checkGo(ctx); return nil })
 	reading.Wait()
+	r.manifests.Add(r.platforms.Report)
+	r.manifests.Workloads = append(r.manifests.Workloads, r.platforms.Workloads...)
+	r.manifests.Files = append(r.manifests.Files, r.platforms.Files...)
 	r.do("linking containers, images and programs", func() error { return r.checkServices(ctx) })
 	r.recheckPrograms(ctx)
 	if err := ctx.Err(); err != nil {
@@ -99,6 +107,20 @@ func (r *run) readManifests(ctx context.Context) (err error) {
 	return err
 }
 
+func (r *run) readPlatforms(ctx context.Context) (err error) {
+	// What is said once for many files is said at the first, which should be one that the user asked about.
+	var selected, others []string
+	for _, name := range r.Tree.Files {
+		if r.Tree.Selects(name, r.Config.Excludes) {
+			selected = append(selected, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	r.platforms, err = platforms.Read(ctx, platforms.Input{FS: r.fsys, Files: append(selected, others...), Deployments: r.Config.Deployments})
+	return err
+}
+
 func (r *run) checkServices(ctx context.Context) (err error) {
 	input := service.Input{FS: r.fsys, Files: r.Tree.Files, Workloads: r.manifests.Workloads, Undeployed: r.Undeployed}
 	for _, name := range r.Tree.Files {
@@ -114,6 +136,7 @@ func (r *run) checkServices(ctx context.Context) (err error) {
 			Image: l.Image, Dockerfile: string(l.Dockerfile), Program: string(l.Program), Pos: l.Pos(),
 		})
 	}
+	input.DrainDelay = time.Duration(r.Config.DrainDelay)
 	if margin := r.Config.Margin; margin != nil {
 		input.Margin = budget.FixedMargin(time.Duration(*margin))
 	}

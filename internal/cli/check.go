@@ -117,7 +117,7 @@ func (s *session) readBaseline() (baseline.Baseline, error) {
 	if s.baseline == "" {
 		return nil, nil
 	}
-	data, err := s.fsys.ReadPath(s.abs(s.baseline))
+	data, err := s.fsys.WithIgnored().ReadPath(s.abs(s.baseline))
 	if errors.Is(err, fs.ErrNotExist) {
 		if s.writeBaseline != "" {
 			return nil, nil
@@ -143,7 +143,7 @@ func (s *session) mayWriteBaseline() error {
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	if data, err := s.fsys.ReadPath(file); err == nil && !baseline.Resembles(data) {
+	if data, err := s.fsys.WithIgnored().ReadPath(file); err == nil && !baseline.Resembles(data) {
 		return fmt.Errorf("--write-baseline would replace %s, which is no baseline; name another file, or remove it first", s.writeBaseline)
 	}
 	return nil

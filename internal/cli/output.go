@@ -92,7 +92,7 @@ func (s *session) writeFile(ctx context.Context, name string, data []byte) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := s.fsys.WriteFile(s.abs(name), data); err != nil {
+	if err := s.fsys.WithIgnored().WriteFile(s.abs(name), data); err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil

@@ -52,7 +52,7 @@ func (c *command) open(patterns []string, formats []report.Format) (s *session, 
 	if s.place, err = discover.Locate(s.wd, patterns); err != nil {
 		return nil, err
 	}
-	if s.fsys, err = repo.Open(s.place.Root); err != nil {
+	if s.fsys, err = repo.Open(s.place.Root, s.place.Parts...); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -127,7 +127,7 @@ func (s *session) readConfig() (*config.Config, error) {
 	}
 	cfg := &config.Config{}
 	if file != "" {
-		if cfg, err = config.Load(s.fsys, file, s.relative(file)); err != nil {
+		if cfg, err = config.Load(s.fsys.WithIgnored(), file, s.relative(file)); err != nil {
 			return nil, err
 		}
 	}
@@ -139,11 +139,21 @@ func (s *session) readConfig() (*config.Config, error) {
 	return cfg, nil
 }
 
+// configPath returns the file that --config names, or else the nearest one that git does not ignore.
 func (s *session) configPath() (string, error) {
 	if s.configFile != "" {
 		return s.abs(s.configFile), nil
 	}
-	return config.Find(s.place.Start)
+	for dir := s.place.Start; ; {
+		file, err := config.Find(dir)
+		name, inside := s.fsys.Name(file)
+		if err != nil || file == "" || !inside || !repo.Ignored(s.fsys, name) {
+			return file, err
+		}
+		if dir = filepath.Dir(filepath.Dir(file)); dir == filepath.Dir(file) {
+			return "", nil
+		}
+	}
 }
 
 // abs returns the absolute path of a file that the user named.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gracelint/gracelint/internal/git"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 
@@ -39,7 +40,7 @@ func list(t *testing.T, wd string, args ...string) *Tree {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fsys, err := repo.Open(place.Root)
+	fsys, err := repo.Open(place.Root, place.Parts...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +138,7 @@ func TestHomeFolderIsNoRepository(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	root := makeTree(t, strings.Repeat("d/", MaxDepth+1)+"a.yaml", ".gitignore="+strings.Repeat("b.yaml\n", MaxIgnoreRules+1), "b.yaml")
+	root := makeTree(t, strings.Repeat("d/", MaxDepth+1)+"a.yaml", ".gitignore="+strings.Repeat("b.yaml\n", git.MaxPatterns+1), "b.yaml")
 	tree := list(t, root)
 	if got := selected(tree); got != "b.yaml" || len(tree.Skipped) != 2 {
 		t.Fatalf("selected %q, skipped %v", got, tree.Skipped)
@@ -146,5 +147,18 @@ func TestLimits(t *testing.T) {
 		if !strings.Contains(skip.Reason, "limit of") {
 			t.Errorf("%q names no limit", skip.Reason)
 		}
+	}
+}
+
+func TestTwoRepositories(t *testing.T) {
+	top := makeTree(t, "code/.git/HEAD", "code/cmd/main.go", "code/deploy/a.yaml", "charts/.git/HEAD", "charts/api/Chart.yaml",
+		"charts/common/Chart.yaml", "plain/b.yaml", "unrelated/c.yaml", "secret.yaml")
+	tree := list(t, filepath.Join(top, "code"), "./cmd/...", "../charts/api", "../plain")
+	want := "charts/api/Chart.yaml charts/common/Chart.yaml code/cmd/main.go code/deploy/a.yaml plain/b.yaml"
+	if got := strings.Join(tree.Files, " "); got != want {
+		t.Errorf("read %s, want %s", got, want)
+	}
+	if got, want := selected(tree), "charts/api/Chart.yaml code/cmd/main.go plain/b.yaml"; got != want {
+		t.Errorf("selected %s, want %s", got, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gracelint/gracelint/internal/git"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 
@@ -19,6 +20,11 @@ const wildcard = "..."
 type Place struct {
 	// Root is the absolute path of the repository.
 	Root string
+	// Parts is empty unless the patterns lie in several repositories. Root is then the
+	// folder above them, and these are the only folders in it that may be read.
+	Parts []string
+	// Home is the absolute path of the repository that the command is run in, if that is one of Parts; else it is Root.
+	Home string
 	// Start is where the search for a configuration file begins.
 	Start string
 
@@ -71,10 +77,14 @@ func Locate(wd string, args []string) (*Place, error) {
 	}
 	place.Root = repo.Root(common)
 	// Only git is sure about a root. Without it, what lies beside the patterns belongs to them.
-	if !isGitRoot(place.Root) && holds(wd, place.Root) && !isShared(wd) {
+	if !git.IsCheckout(place.Root) && holds(wd, place.Root) && !isShared(wd) {
 		place.Root = own
 	}
-	place.shared = isShared(place.Root)
+	place.Home = place.Root
+	if !holds(own, place.Root) {
+		place.split(own, dirs)
+	}
+	place.shared = isShared(place.Root) && len(place.Parts) == 0
 	place.Start = common
 	if holds(place.Root, wd) {
 		place.Start = wd
@@ -88,6 +98,28 @@ func Locate(wd string, args []string) (*Place, error) {
 		place.patterns = append(place.patterns, newPattern(p.text, filepath.ToSlash(base), p.rest))
 	}
 	return &place, nil
+}
+
+// split narrows a root that is only the common folder of several repositories to those.
+func (p *Place) split(own string, dirs []string) {
+	var parts []string
+	home := p.Root
+	for _, dir := range dirs {
+		top := repo.Root(dir)
+		switch {
+		case holds(own, dir):
+			top, home = own, own
+		case holds(top, own) && git.IsCheckout(own):
+			top = dir
+		}
+		name, err := filepath.Rel(p.Root, top)
+		if err != nil || name == "." || !filepath.IsLocal(name) {
+			return
+		}
+		parts = append(parts, filepath.ToSlash(name))
+	}
+	slices.Sort(parts)
+	p.Parts, p.Home = slices.Compact(parts), home
 }
 
 // A diskPattern is a pattern whose start names a file or folder.
@@ -150,11 +182,6 @@ func holds(dir, name string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func isGitRoot(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
-}
-
 // isShared reports whether dir is the top of a disk, or the home or temporary folder, and no repository.
 func isShared(dir string) bool {
 	home, _ := os.UserHomeDir()
@@ -162,5 +189,5 @@ func isShared(dir string) bool {
 		resolved, err := filepath.EvalSymlinks(other)
 		return err == nil && resolved == dir
 	}
-	return (filepath.Dir(dir) == dir || is(home) || is(os.TempDir())) && !isGitRoot(dir)
+	return (filepath.Dir(dir) == dir || is(home) || is(os.TempDir())) && !git.IsCheckout(dir)
 }

@@ -162,7 +162,8 @@ func isGo(name string) bool { return path.Ext(name) == ".go" }
 // isCheckedKind reports whether a file's name suggests that it can hold a finding.
 func isCheckedKind(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".go", ".mod", ".work", ".yaml", ".yml", ".json", ".tpl", ".env", ".sh", ".bash":
+	case ".go", ".mod", ".work", ".yaml", ".yml", ".json", ".tpl", ".env", ".sh", ".bash",
+		".toml", ".hcl", ".nomad", ".service", ".tf":
 		return true
 	}
 	return dockerfile.IsName(name) || path.Base(name) == "Kustomization"

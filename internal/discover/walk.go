@@ -11,6 +11,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/git"
 	"github.com/gracelint/gracelint/internal/repo"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // notShipped holds the names of folders that take no part in a deployment.
 var notShipped = map[string]bool{
-	".git": true, ".github": true, ".devcontainer": true, ".terraform": true,
+	".github": true, ".devcontainer": true, ".terraform": true,
 	"node_modules": true, "testdata": true, "vendor": true,
 }
 
@@ -40,16 +41,12 @@ type walker struct {
 	shared bool
 	// named holds each pattern's base, and leads the folders on the way to one.
 	named, leads map[string]bool
-	tracked      func(name string) bool
 }
 
 // A folder is what holds for all that lies in one folder.
 type folder struct {
 	name  string
 	depth int
-	rules ignoreRules
-	// ignored is true if git ignores what it does not track here.
-	ignored bool
 	// passing is true if the folder is only entered to reach a pattern's base.
 	passing bool
 	// selected is true at and below a pattern's base.
@@ -61,25 +58,29 @@ var errTooManyFiles = fmt.Errorf("the repository has more files than the limit o
 
 func walk(ctx context.Context, fsys *repo.FS, patterns []pattern, shared bool) (*Tree, error) {
 	w := walker{
-		Tree:    &Tree{Links: map[string]string{}, patterns: patterns, omitted: map[string]bool{}},
-		fsys:    fsys,
-		shared:  shared,
-		named:   map[string]bool{},
-		leads:   map[string]bool{},
-		tracked: trackedBy(fsys),
+		Tree:   &Tree{Links: map[string]string{}, patterns: patterns, omitted: map[string]bool{}},
+		fsys:   fsys,
+		shared: shared,
+		named:  map[string]bool{},
+		leads:  map[string]bool{},
 	}
 	for _, p := range patterns {
 		w.named[p.base] = true
+		if info, err := fsys.WithIgnored().Lstat(p.base); err == nil {
+			fsys.Ignores().Include(p.base, info.IsDir())
+		}
 		for dir := range upward(path.Dir(p.base)) {
 			w.leads[dir] = true
 		}
 	}
 	top := folder{name: ".", selected: w.named["."]}
-	top.rules = w.readIgnoreFile(nil, ".", ".git/info/exclude")
 	if err := w.visit(ctx, top); errors.Is(err, errTooManyFiles) {
 		w.Errors = append(w.Errors, finding.Error{Message: err.Error()})
 	} else if err != nil {
 		return nil, err
+	}
+	for _, file := range fsys.Ignores().TooLong() {
+		w.skip(file, fmt.Sprintf("it is not applied, since it passes the limit of %d patterns", git.MaxPatterns), "shorten it")
 	}
 	slices.Sort(w.Files)
 	return w.Tree, nil
@@ -93,23 +94,19 @@ func (w *walker) visit(ctx context.Context, dir folder) error {
 		w.skip(dir.name, fmt.Sprintf("folders are nested deeper than the limit of %d", MaxDepth), "move what ships further up")
 		return nil
 	}
-	entries, err := fs.ReadDir(w.fsys, dir.name)
+	entries, err := fs.ReadDir(w.fsys.WithIgnored(), dir.name)
 	if err != nil {
 		w.Errors = append(w.Errors, finding.Error{
 			Pos: finding.Position{File: dir.name}, Message: "cannot list the folder: " + repo.Cause(err).Error(),
 		})
 	}
-	if hasEntry(entries, func(name string) bool { return name == ".gitignore" }) {
-		dir.rules = w.readIgnoreFile(dir.rules, dir.name, path.Join(dir.name, ".gitignore"))
-	}
 	for _, entry := range entries {
 		name := path.Join(dir.name, entry.Name())
-		ignored := dir.ignored || dir.rules.ignore(name, entry.IsDir())
-		omit := dir.passing || ignored && !w.tracked(name)
+		omit := dir.passing || w.fsys.Ignores().Has(name, entry.IsDir())
 		var err error
 		switch {
 		case entry.IsDir():
-			err = w.enter(ctx, dir, name, ignored, omit)
+			err = w.enter(ctx, dir, name, omit)
 		case (omit || dir.noGo && isGo(name)) && !w.named[name]:
 			w.omitted[name] = true
 		default:
@@ -123,16 +120,12 @@ func (w *walker) visit(ctx context.Context, dir folder) error {
 }
 
 // enter visits the folder name in parent, unless it is to be left out.
-func (w *walker) enter(ctx context.Context, parent folder, name string, ignored, omit bool) error {
-	dir := folder{name: name, depth: parent.depth + 1, rules: parent.rules, selected: parent.selected}
+func (w *walker) enter(ctx context.Context, parent folder, name string, omit bool) error {
+	dir := folder{name: name, depth: parent.depth + 1, selected: parent.selected}
 	if w.named[name] {
 		dir.selected = true
-		if ignored {
-			dir.rules = nil
-		}
 		return w.visit(ctx, dir)
 	}
-	dir.ignored = ignored
 	dir.noGo = parent.noGo || goIgnores(path.Base(name))
 	dir.passing = omit || !w.ships(name) || !dir.selected && !w.leads[name] && w.isForeign(name)
 	if dir.passing && !w.leads[name] {
@@ -153,8 +146,8 @@ func (w *walker) ships(dir string) bool {
 
 // isForeign reports whether a folder outside the patterns belongs to some other project.
 func (w *walker) isForeign(dir string) bool {
-	_, err := w.fsys.Lstat(path.Join(dir, ".git"))
-	return w.shared || err == nil
+	// Each of several repositories is read as a whole.
+	return w.fsys.Holds(dir) && !slices.Contains(repo.Roots(w.fsys), dir) && (w.shared || git.IsCheckout(w.fsys.Path(dir)))
 }
 
 // add lists a file, or says why it cannot be read.

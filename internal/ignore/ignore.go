@@ -35,7 +35,8 @@ type Directive struct {
 }
 
 // Parse returns the directives in a file of UTF-8 text, in order. A name that
-// ends in .go is Go; in any other file comments start with # or {{/*.
+// ends in .go is Go; in any other file comments start with # or {{/*, and
+// also with // in HCL and ; in a systemd unit.
 func Parse(name string, data []byte) []Directive {
 	switch {
 	case !bytes.Contains(data, []byte(linter)):

@@ -96,3 +96,15 @@ func TestApply(t *testing.T) {
 		})
 	}
 }
+
+func TestMarkerDependsOnTheFile(t *testing.T) {
+	const text = "// gracelint:ignore shell-form why\n; gracelint:ignore grace-margin why\n"
+	for name, want := range map[string]finding.Rule{"api.nomad": finding.ShellForm, "api.service": finding.GraceMargin} {
+		if got := Parse(name, []byte(text)); len(got) != 1 || got[0].Rule != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+	if got := Parse("api.yaml", []byte(text)); len(got) != 0 {
+		t.Errorf("api.yaml: got %v", got)
+	}
+}

@@ -1,6 +1,8 @@
 package ignore
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"strings"
 
@@ -8,14 +10,22 @@ import (
 )
 
 var (
-	// quoteOrComment matches, from the left, a quoted string or a comment. A quote inside
-	// a word is an apostrophe, and a # inside a word starts no comment.
-	quoteOrComment = regexp.MustCompile(
-		`\B"(?:[^"\\]|\\.)*"|\B'[^']*'|(?:^|\s)(#.*)|(\{\{-?\s*/\*.*)`)
-	commentMarkers = regexp.MustCompile(`^(?:\{\{-?\s*/\*)?[\s#]*|\s*\*/.*$`)
+	hashComments = commentsAfter(`#`)
+	// otherComments are those of the files that have a second marker.
+	otherComments = map[string]*regexp.Regexp{
+		".hcl": commentsAfter(`#|//`), ".nomad": commentsAfter(`#|//`), ".tf": commentsAfter(`#|//`),
+		".service": commentsAfter(`#|;`), ".conf": commentsAfter(`#|;`),
+	}
+	commentMarkers = regexp.MustCompile(`^(?:\{\{-?\s*/\*)?[\s#/;]*|\s*\*/.*$`)
 	blockScalar    = regexp.MustCompile(`[:-]\s+[|>][-+0-9]*\s*$`)
 	hereDocument   = regexp.MustCompile(`(?:^|[^<])<<-?\s*["']?([A-Za-z_]\w*)`)
 )
+
+// commentsAfter matches, from the left, a quoted string or a comment. A quote inside
+// a word is an apostrophe, and a marker inside a word starts no comment.
+func commentsAfter(markers string) *regexp.Regexp {
+	return regexp.MustCompile(`\B"(?:[^"\\]|\\.)*"|\B'[^']*'|(?:^|\s)((?:` + markers + `).*)|(\{\{-?\s*/\*.*)`)
+}
 
 // A line is one line of a Dockerfile, script, YAML file or template.
 type line struct {
@@ -28,7 +38,7 @@ func (l line) onlyComment() bool { return l.comment != "" && strings.TrimSpace(l
 func (l line) continues() bool { return strings.HasSuffix(strings.TrimSpace(l.code), `\`) }
 
 func parseText(name, text string) []Directive {
-	lines := splitLines(strings.TrimPrefix(text, "\ufeff"))
+	lines := splitLines(strings.TrimPrefix(text, "\ufeff"), cmp.Or(otherComments[path.Ext(name)], hashComments))
 	// ends[i] is the index of the last line of the statement that starts at or after line i.
 	ends := make([]int, len(lines)+1)
 	ends[len(lines)] = len(lines)
@@ -60,7 +70,7 @@ func parseText(name, text string) []Directive {
 	return all
 }
 
-func splitLines(text string) []line {
+func splitLines(text string, quoteOrComment *regexp.Regexp) []line {
 	var (
 		lines       []line
 		delimiter   string // of the open here-document
@@ -76,7 +86,7 @@ func splitLines(text string) []line {
 		if trimmed == delimiter {
 			delimiter = ""
 		}
-		l := splitComment(raw)
+		l := splitComment(raw, quoteOrComment)
 		l.embedded = blockIndent >= 0 || delimiter != ""
 		lines = append(lines, l)
 
@@ -92,7 +102,7 @@ func splitLines(text string) []line {
 	return lines
 }
 
-func splitComment(raw string) line {
+func splitComment(raw string, quoteOrComment *regexp.Regexp) line {
 	for _, m := range quoteOrComment.FindAllStringSubmatchIndex(raw, -1) {
 		if start := max(m[2], m[4]); start >= 0 {
 			return line{code: raw[:start], comment: raw[start:]}
