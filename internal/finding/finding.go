@@ -62,6 +62,32 @@ type Finding struct {
 	// Excess is how far a budget goes past what its rule allows. A baseline
 	// does not hide a finding whose excess has grown.
 	Excess time.Duration
+	// Occurrences are the containers and images that have the fault. A finding of a Go
+	// rule has none if it holds however its program is started.
+	Occurrences []Occurrence
+	// Programs are the folders of the main packages whose code has the fault, sorted.
+	Programs []string
+	// OtherSubjects are those of the findings that were merged into this one.
+	OtherSubjects []string
+}
+
+// An Occurrence is a fault as one container has it in one variant, or one image or program that no container runs.
+type Occurrence struct {
+	// Workload is where the workload is named, and not valid if there is none. Name is its name.
+	Workload Position
+	Name     string
+	// Container is empty for a fault of the whole workload.
+	Container string
+	// Variant is the overlay, values files or Compose override, and Root the folder of the
+	// chart or overlay, or the first Compose file. Both are empty for a plain manifest.
+	Variant, Root string
+	// Unshipped is true if the workload is for examples, tests or local development.
+	Unshipped bool
+	// Dockerfile and Program, a folder, are what it runs. Either may be empty.
+	Dockerfile, Program string
+
+	Severity Severity
+	Excess   time.Duration
 }
 
 // A Related place explains a finding.
