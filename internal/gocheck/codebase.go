@@ -1,8 +1,4 @@
-// Package gocheck checks Go programs.
-//
-// Each main package is rehearsed: run on paper, and sent a stop signal. A rule
-// is a short question to the timelines that result. The command calls
-// [Program.Check] with every package in hand.
+// Package gocheck checks Go programs: it has each main package run on paper, and puts the rules to the timelines that result.
 package gocheck
 
 import (
@@ -17,8 +13,9 @@ import (
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/lower"
 	"github.com/gracelint/gracelint/internal/reach"
-	"github.com/gracelint/gracelint/internal/rehearse"
+	"github.com/gracelint/gracelint/internal/rules"
 	"github.com/gracelint/gracelint/internal/shutdown"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 type (
@@ -99,17 +96,10 @@ type Result struct {
 
 // Check runs the Go rules. If ctx is done first, the result holds an error.
 func (p *Program) Check(ctx context.Context, opts Options) Result {
-	in := &inquiry{ctx: ctx, code: p.code(), opts: opts}
-	in.judgeProgram()
-	if in.err != nil {
-		return Result{Report: finding.Report{Errors: []finding.Error{{Pos: p.Pos, Message: in.err.Error()}}}}
-	}
-	return Result{Report: in.report(), Serves: slices.ContainsFunc(in.trials, func(t *trial) bool { return t.Serves() })}
-}
-
-// Course returns the program's slowest shutdown, as a container launches it.
-func (p *Program) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
-	return rehearse.Course(ctx, p.code(), launch)
+	s := newSurvey(ctx, p.code())
+	s.StopSignals = opts.StopSignals
+	s.runProgram()
+	return Result{Report: s.judge(p.Pos), Serves: slices.ContainsFunc(s.Paths, func(path *timeline.Path) bool { return path.Serves() })}
 }
 
 // CheckLibraries judges the packages that no main package of any codebase imports.
@@ -136,7 +126,7 @@ func CheckLibraries(ctx context.Context, codebases []*Codebase) finding.Report {
 			}
 		}
 	}
-	report.Findings = distinct(report.Findings)
+	report.Findings = rules.Distinct(report.Findings)
 	return report
 }
 
@@ -151,12 +141,9 @@ func (c *Codebase) visit(pkg *Package, seen map[*Package]bool) {
 
 // CheckLibrary judges a package by itself.
 func (c *Codebase) CheckLibrary(ctx context.Context, pkg *Package) finding.Report {
-	in := &inquiry{ctx: ctx, code: c.gather(pkg)}
-	in.judgeLibrary(!slices.Contains(strings.Split(pkg.Path, "/"), "internal"))
-	if in.err != nil {
-		return finding.Report{Errors: []finding.Error{{Pos: finding.Position{File: pkg.Dir}, Message: in.err.Error()}}}
-	}
-	return in.report()
+	s := newSurvey(ctx, c.gather(pkg))
+	s.runLibrary(!slices.Contains(strings.Split(pkg.Path, "/"), "internal"))
+	return s.judge(finding.Position{File: pkg.Dir})
 }
 
 // Matters reports whether a package names a subscription, a drain or an exit, so that it can have a finding.
@@ -168,10 +155,4 @@ func Matters(pkg *Package, libs []Library) bool {
 }
 
 // Rules returns the rules about Go code.
-func Rules() []finding.Rule {
-	names := make([]finding.Rule, len(rules))
-	for i, r := range rules {
-		names[i] = r.name
-	}
-	return names
-}
+func Rules() []finding.Rule { return rules.Names() }

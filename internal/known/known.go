@@ -1,6 +1,6 @@
 // Package known is the table of what libraries do at shutdown: their servers,
 // resources, exits, signal owners and harmless calls. It is data; what a
-// library does by calling back is modelled in package rehearse.
+// library does by calling back is modelled in package model.
 //
 // Calls are named "Func" or "Type.Method" within their package, and a * stands
 // for any part of one name: "Fatal*", "*.XAck".

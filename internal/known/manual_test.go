@@ -13,7 +13,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/gracelint/gracelint/internal/known"
-	"github.com/gracelint/gracelint/internal/rehearse"
+	"github.com/gracelint/gracelint/internal/model"
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
@@ -87,7 +87,7 @@ func manual() string {
 		}
 	}
 	var side, harmless []string
-	helpers := rehearse.Modelled()
+	helpers := model.Modelled()
 	for _, l := range known.Libraries() {
 		switch {
 		case l.Side:

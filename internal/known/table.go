@@ -221,3 +221,8 @@ func Libraries() []Library {
 }
 
 func list(names ...string) []string { return names }
+
+// TakesSigterm reports whether the call subscribes to SIGTERM whatever its arguments are.
+func (c Call) TakesSigterm() bool {
+	return c.Role == Signal || c.Role == OwnerRun && len(c.Owner.Signals) > 0
+}

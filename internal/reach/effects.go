@@ -243,7 +243,7 @@ func (p *Program) scanCall(b *body, call *ir.Call) {
 }
 
 // LooksFatal reports whether a call has the shape of a logger's Fatal.
-func LooksFatal(call *ir.Call) bool { return IsFatalName(BareName(call.Text), call.Sig) }
+func LooksFatal(call *ir.Call) bool { return IsFatalName(ir.BareName(call.Text), call.Sig) }
 
 // IsFatalName reports whether a function of that name and signature is taken to exit where its code cannot be seen.
 func IsFatalName(name string, sig *ir.Signature) bool {

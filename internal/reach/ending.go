@@ -126,9 +126,9 @@ func returnsNewError(ret *ir.Return) bool {
 	}
 	switch last := ret.Values[len(ret.Values)-1].(type) {
 	case *ir.Call:
-		return len(last.Sig.Results) == 1 && slices.Contains(errorMakers, BareName(last.Text))
+		return len(last.Sig.Results) == 1 && slices.Contains(errorMakers, ir.BareName(last.Text))
 	case *ir.Global:
-		return strings.HasPrefix(strings.ToLower(BareName(last.Name)), "err")
+		return strings.HasPrefix(strings.ToLower(ir.BareName(last.Name)), "err")
 	case *ir.Addr, *ir.StructLit, *ir.Box:
 		return true
 	case *ir.Local:

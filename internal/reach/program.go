@@ -19,12 +19,13 @@ type Program struct {
 	// Packages are in the order of their initialisation.
 	Packages []*ir.Package
 	Table    *known.Table
+	// Generated holds the files that a tool wrote.
+	Generated map[string]bool
 
-	funcs     map[string]*ir.Func
-	types     map[string]*ir.TypeDecl
-	byMethod  map[string][]*ir.TypeDecl
-	imports   map[string]bool
-	generated map[string]bool
+	funcs    map[string]*ir.Func
+	types    map[string]*ir.TypeDecl
+	byMethod map[string][]*ir.TypeDecl
+	imports  map[string]bool
 
 	usesOnce sync.Once
 	uses     []Use
@@ -41,7 +42,7 @@ func NewProgram(root *ir.Package, find func(path string) *ir.Package, table *kno
 	p := &Program{
 		Root: root, Table: table,
 		funcs: map[string]*ir.Func{}, types: map[string]*ir.TypeDecl{}, byMethod: map[string][]*ir.TypeDecl{},
-		imports: map[string]bool{root.Path: true}, generated: map[string]bool{},
+		imports: map[string]bool{root.Path: true}, Generated: map[string]bool{},
 		bodies: map[*ir.Func]*body{}, effects: map[*ir.Func]Effects{}, blocks: map[ir.Node]Summary{}, endings: map[ir.Stmt]Ending{},
 	}
 	p.add(root, find)
@@ -69,7 +70,7 @@ func (p *Program) add(pkg *ir.Package, find func(string) *ir.Package) {
 		}
 	}
 	for _, file := range pkg.Generated {
-		p.generated[file] = true
+		p.Generated[file] = true
 	}
 }
 
@@ -98,31 +99,10 @@ func (p *Program) Fields(t *ir.Type) []ir.Field {
 // Imports reports whether one of the user's packages imports path.
 func (p *Program) Imports(path string) bool { return p.imports[path] }
 
-// IsGenerated reports whether a tool wrote the file.
-func (p *Program) IsGenerated(file string) bool { return p.generated[file] }
-
 // IsForeign reports whether t, or what it points to, is a named type from outside the user's packages.
 func (p *Program) IsForeign(t *ir.Type) bool {
 	name := t.Named()
 	return strings.Contains(name, ".") && p.types[name] == nil
-}
-
-// Method finds a method of the user's named type.
-func (p *Program) Method(typeName, name string) (ir.Selection, bool) {
-	if decl := p.types[typeName]; decl != nil {
-		if i := slices.IndexFunc(decl.Methods, func(m ir.Selection) bool { return m.Name == name }); i >= 0 {
-			return decl.Methods[i], true
-		}
-	}
-	return ir.Selection{}, false
-}
-
-// Implements reports whether the user's named type has methods of all those names.
-func (p *Program) Implements(typeName string, methods []string) bool {
-	return !slices.ContainsFunc(methods, func(name string) bool {
-		_, ok := p.Method(typeName, name)
-		return !ok
-	})
 }
 
 // Implementations returns the methods of the user's that a call through an
@@ -138,9 +118,9 @@ func (p *Program) Implementations(ref *ir.MethodRef) []*ir.Func {
 	}
 	var found []*ir.Func
 	for _, decl := range p.byMethod[ref.Name] {
-		method, _ := p.Method(decl.Type.Name, ref.Name)
+		method, _ := decl.Method(ref.Name)
 		fn := p.funcs[method.Func]
-		if fn != nil && sameShape(fn.Sig, ref.Sig) && p.Implements(decl.Type.Name, iface.Methods) && !slices.Contains(found, fn) {
+		if fn != nil && sameShape(fn.Sig, ref.Sig) && decl.Implements(iface.Methods) && !slices.Contains(found, fn) {
 			found = append(found, fn)
 		}
 	}
@@ -152,24 +132,6 @@ func sameShape(a, b *ir.Signature) bool {
 	return b != nil && slices.EqualFunc(a.Params, b.Params, same) && slices.EqualFunc(a.Results, b.Results, same)
 }
 
-// Names returns the names under which a method may be in the table, and how
-// many embedded fields lead to the receiver under each. A library's promoted
-// method goes by the outer type first: sqlx.DB.Close, then sql.DB.Close.
-func (p *Program) Names(on *ir.Type, sel ir.Selection) (names []string, depths []int) {
-	for depth := 0; depth <= len(sel.Path); depth++ {
-		if depth > 0 {
-			on = sel.Path[depth-1].Type
-		}
-		if p.IsForeign(on) {
-			names, depths = append(names, on.Named()+"."+sel.Name), append(depths, depth)
-		}
-	}
-	if n := len(names); n == 0 || names[n-1] != sel.Func {
-		names, depths = append(names, sel.Func), append(depths, len(sel.Path))
-	}
-	return names, depths
-}
-
 // Entry returns the table's entry for the function or method that fun names.
 func (p *Program) Entry(fun ir.Expr) known.Call {
 	var names []string
@@ -179,7 +141,7 @@ func (p *Program) Entry(fun ir.Expr) known.Call {
 	case *ir.Global:
 		names = []string{fun.Name}
 	case *ir.MethodRef:
-		names, _ = p.Names(fun.On, fun.Selection)
+		names, _ = fun.Names(fun.On, p.IsForeign)
 	}
 	for _, name := range names {
 		if entry := p.Table.Lookup(name); entry.Role != known.NoRole {
@@ -188,6 +150,3 @@ func (p *Program) Entry(fun ir.Expr) known.Call {
 	}
 	return known.Call{}
 }
-
-// BareName returns the last part of a full name.
-func BareName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

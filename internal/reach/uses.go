@@ -89,7 +89,7 @@ func (p *Program) FlushesAsItWrites() bool {
 		}
 		ir.Inspect(around[len(around)-1].Body, func(n ir.Node) bool {
 			if call, ok := n.(*ir.Call); ok {
-				name := BareName(call.Text)
+				name := ir.BareName(call.Text)
 				writes = writes || strings.HasPrefix(name, "Write") || strings.HasPrefix(name, "Fprint") || name == "Encode" || name == "Copy"
 			}
 			switch n := n.(type) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gracelint/gracelint/internal/known"
-	"github.com/gracelint/gracelint/internal/rehearse"
+	"github.com/gracelint/gracelint/internal/model"
 )
 
 func TestNamesResolve(t *testing.T) {
@@ -21,7 +21,7 @@ func TestNamesResolve(t *testing.T) {
 			}
 		})
 	}
-	models := rehearse.Modelled()
+	models := model.Modelled()
 	for _, path := range slices.Sorted(maps.Keys(models)) {
 		t.Run("models/"+path, func(t *testing.T) {
 			a, err := s.read(path)
@@ -39,7 +39,7 @@ func TestNamesResolve(t *testing.T) {
 
 func TestEveryPinIsNeeded(t *testing.T) {
 	s := openShelf(t)
-	paths := slices.Collect(maps.Keys(rehearse.Modelled()))
+	paths := slices.Collect(maps.Keys(model.Modelled()))
 	for _, l := range known.Libraries() {
 		paths = append(paths, l.Packages...)
 	}

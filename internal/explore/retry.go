@@ -1,0 +1,103 @@
+package explore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+const (
+	maxRetries = 10
+	// Failures this many steps apart are one error on its way up.
+	failureGap = 200
+)
+
+// A failure is an exit, a panic or an error return during start-up.
+type failure struct {
+	pos         finding.Position
+	depth, step int
+	// starts is true if it kept the program from a server or a subscription.
+	starts bool
+}
+
+// Follow runs a scenario. A service does not end before its signal, so where the run does, it has got
+// something wrong, and is repeated: with the failure that cut start-up short passed over, or with the
+// last thing that was taken to return made to block.
+func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+	path, err := Run(ctx, program, scenario)
+	best, cost := path, path.cost
+	for range maxRetries {
+		if err != nil || path.Outcome != timeline.EndedEarly || cost > interp.MaxSteps {
+			break
+		}
+		if pos, ok := path.firstFailure(); ok {
+			scenario.skipped = append(slices.Clip(scenario.skipped), pos)
+		} else if path.endedTooSoon() {
+			scenario.held = append(slices.Clip(scenario.held), path.mayBlock[len(path.mayBlock)-1])
+		} else {
+			break
+		}
+		path, err = Run(ctx, program, scenario)
+		cost += path.cost
+		if gain := path.progress() - best.progress(); gain > 0 || gain == 0 && path.Outcome != timeline.EndedEarly {
+			best = path
+		}
+	}
+	best.cost = cost
+	return best, err
+}
+
+func (p Path) progress() int { return len(p.Subscriptions) + len(p.Servers) + len(p.Consumers) }
+
+// firstFailure returns where the error that ended the program was made.
+func (p Path) firstFailure() (finding.Position, bool) {
+	i := len(p.failures) - 1
+	if i < 0 || p.exitStep-p.failures[i].step > failureGap {
+		return finding.Position{}, false
+	}
+	for ; i > 0 && p.failures[i].step-p.failures[i-1].step <= failureGap; i-- {
+		if p.failures[i-1].depth <= p.failures[i].depth && p.failures[i].pos != p.Exit.Pos {
+			break
+		}
+	}
+	return p.failures[i].pos, p.failures[i].starts
+}
+
+func (p Path) endedTooSoon() bool {
+	return p.MayBlock && (len(p.Consumers) > 0 ||
+		slices.ContainsFunc(p.Subscriptions, (*timeline.Subscription).Stops) ||
+		slices.ContainsFunc(p.Servers, func(s *timeline.Server) bool { return s.Started() && !s.StoppedEarly }))
+}
+
+// skipsFailure reports whether the failure at pos is passed over in this scenario, together with the rest of its block.
+func (g *goroutine) skipsFailure(pos finding.Position) bool {
+	if g.Signalled {
+		return false
+	}
+	if slices.Contains(g.scenario.skipped, pos) {
+		g.Frame().Skipping = true
+		return true
+	}
+	if len(g.failures) < interp.MaxSliceLength {
+		_, services := g.Progress()
+		starts := g.Ahead().Has(reach.Starts) || services == 0 && g.Program.Effects(g.EntryPoint).Has(reach.Serves)
+		g.failures = append(g.failures, failure{pos, len(g.Frames), g.Spent, starts})
+	}
+	return false
+}
+
+// blocks reports whether what may block at pos does so in this scenario. If not, a retry may make it.
+func (g *goroutine) blocks(pos finding.Position) bool {
+	if g.Signalled {
+		return false
+	}
+	if slices.Contains(g.scenario.held, pos) {
+		return true
+	}
+	g.mayBlock = append(g.mayBlock, pos)
+	return false
+}

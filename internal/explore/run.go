@@ -1,0 +1,72 @@
+package explore
+
+import (
+	"context"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/model"
+	"github.com/gracelint/gracelint/internal/reach"
+)
+
+// A record is what a run has decided, and could have decided otherwise.
+type record struct {
+	forks []fork
+	// mayBlock are the places that were taken not to last until the signal.
+	mayBlock []finding.Position
+	failures []failure
+	// exitStep is how many steps the run had taken at its exit.
+	exitStep int
+	// cost is the steps that it took, with the runs that led up to it.
+	cost int
+}
+
+// A guesser holds the decisions of one run.
+type guesser struct {
+	record
+	scenario Scenario
+	calls    map[*ir.Func]int
+	lapsRun  map[*ir.Block]int
+}
+
+// A run is a process with the guesses that steer it.
+type run struct {
+	*model.Process
+	*guesser
+}
+
+// A goroutine is one of a run's.
+type goroutine struct {
+	*model.Goroutine
+	*guesser
+}
+
+// Run runs one scenario. It only fails if ctx is done.
+func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}}}
+	m.Process = model.Start(ctx, program, scenario.Scenario, oracle{m})
+	defer m.Halt()
+	for m.Advance() && !m.Signalled && m.advanceStartUp() {
+		continue
+	}
+	if m.Running() && !m.Signalled {
+		m.SendSignal()
+	}
+	for m.Signalled && m.Advance() && m.advanceShutdown() {
+		continue
+	}
+	t := m.Conclude()
+	t.MayBlock, m.exitStep, m.cost = len(m.mayBlock) > 0, m.ExitStep(), m.Spent
+	return Path{Timeline: t, Scenario: scenario, record: m.record}, ctx.Err()
+}
+
+func (m *run) of(g *interp.Goroutine) *goroutine { return &goroutine{model.Of(g), m.guesser} }
+
+// fork returns which of several ways to take; the first is the best guess.
+func (d *guesser) fork(pos finding.Position, ways int, command bool) int {
+	if ways > 1 {
+		d.forks = append(d.forks, fork{pos, ways, command})
+	}
+	return min(d.scenario.choices[pos], ways-1)
+}

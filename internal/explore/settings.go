@@ -1,0 +1,79 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
+)
+
+// keepSettingsOpen follows a guess at start-up. A switch or an empty setting that another arm
+// would have set is then only a default, so that a later guess can still turn on what it guards.
+func (g *goroutine) keepSettingsOpen(arms []interp.Arm, chosen branch, all []branch) {
+	if g.Signalled || g.scenario.DefaultsFirst {
+		return
+	}
+	for _, other := range all {
+		if other.index != chosen.index && !other.fails && other.own&^reach.Exits == 0 {
+			g.openAssigned(arms[other.index].Body.List)
+		}
+	}
+	if f := g.Frame(); chosen.ending == reach.Returns && f.Func.Body != nil && g.Program.Effects(f.Func)&^(reach.Exits|reach.Cancels) == 0 {
+		// A helper has returned early, as it does when its variable is not set.
+		for _, c := range f.Cursors {
+			g.openAssigned(c.List[c.Next:])
+		}
+	}
+}
+
+func (g *goroutine) openAssigned(list []ir.Stmt) {
+	ir.Inspect(&ir.Block{List: list}, func(n ir.Node) bool {
+		g.Spend(1)
+		if assign, ok := n.(*ir.Assign); ok && !slices.ContainsFunc(assign.Right, isSum) {
+			for _, left := range assign.Left {
+				makeDefault(g.peekPlace(left))
+			}
+		}
+		_, isExpr := n.(ir.Expr)
+		return !isExpr
+	})
+}
+
+// isSum tells a counter from a setting.
+func isSum(e ir.Expr) bool {
+	_, ok := e.(*ir.Binary)
+	return ok
+}
+
+func makeDefault(c *interp.Cell) {
+	if c == nil {
+		return
+	}
+	if s, ok := c.Value.(interp.Scalar); ok && (s.Kind == ir.Bool || interp.IsZero(s)) {
+		c.Value = interp.WithDefault(&ir.Type{Kind: s.Kind}, s)
+	}
+}
+
+// peekPlace returns the variable that e names, or nil if that takes running something.
+func (g *goroutine) peekPlace(e ir.Expr) *interp.Cell {
+	var outer *interp.Cell
+	switch e := e.(type) {
+	case *ir.Local:
+		if !e.Fresh {
+			return g.Frame().Slots[e.Slot]
+		}
+	case *ir.Global:
+		return g.Global(e.Name, e.Type)
+	case *ir.FieldRef:
+		if outer = g.peekPlace(e.X); outer != nil && interp.StructOf(outer.Value) != nil {
+			return interp.StructOf(outer.Value).Field(e.Name, e.Type)
+		}
+	case *ir.Deref:
+		if outer = g.peekPlace(e.X); outer != nil {
+			target, _ := interp.Unwrap(outer.Value).(*interp.Cell)
+			return target
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package gocheck
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+// callsOf describes the uses of libraries to the rules.
+func callsOf(uses []reach.Use) []timeline.Call {
+	calls := make([]timeline.Call, len(uses))
+	for i, use := range uses {
+		calls[i] = timeline.Call{
+			Site:  timeline.Site{Pos: use.Ref.Pos, Text: use.Ref.Text, In: use.In.Name},
+			Entry: use.Entry, Called: use.Call != nil, Deferred: use.Deferred,
+			InHandler:  slices.ContainsFunc(use.Around, isHandler),
+			Background: use.Call != nil && takesBackground(use.Call),
+		}
+	}
+	return calls
+}
+
+func takesBackground(call *ir.Call) bool {
+	if len(call.Args) == 0 {
+		return false
+	}
+	inner, ok := call.Args[0].(*ir.Call)
+	if !ok {
+		return false
+	}
+	fn, ok := inner.Fun.(*ir.FuncRef)
+	return ok && (fn.Name == "context.Background" || fn.Name == "context.TODO")
+}
+
+var requestTypes = []string{
+	"github.com/gin-gonic/gin.Context", "github.com/labstack/echo.Context", "github.com/gofiber/fiber.Ctx", "github.com/valyala/fasthttp.RequestCtx",
+}
+
+func isHandler(fn *ir.Func) bool {
+	var names []string
+	for _, param := range fn.Sig.Params {
+		names = append(names, known.Unversioned(param.Named()))
+	}
+	signature := strings.Join(names, ",")
+	return signature == "net/http.ResponseWriter,net/http.Request" || slices.Contains(requestTypes, signature)
+}

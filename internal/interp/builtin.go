@@ -1,0 +1,154 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/ir"
+)
+
+// A slice that grows past this is left open.
+const MaxSliceLength = 4096
+
+func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
+	if e.Name == "recover" {
+		return g.recover()
+	}
+	if e.Name == "make" {
+		return makeValue(e, args)
+	}
+	if len(args) == 0 {
+		return NewUnknown(e.Type)
+	}
+	switch e.Name {
+	case "len":
+		return length(args[0])
+	case "append":
+		return g.Append(args[0], args[1:], e.Spread)
+	case "close":
+		g.Close(ChannelOf(args[0]))
+	case "panic":
+		g.Panic(ir.Site{Pos: e.Pos, Text: "panic", In: g.Frame().Func.Name}, args)
+	case "copy":
+		g.copyElements(args)
+	case "delete":
+		if t, ok := Unwrap(args[0]).(*Map); ok && len(args) == 2 {
+			g.Delete(t, args[1])
+		}
+	case "clear":
+		clearElements(args[0])
+	case "min", "max":
+		pick := slices.MinFunc[[]Scalar]
+		if e.Name == "max" {
+			pick = slices.MaxFunc[[]Scalar]
+		}
+		return Lift(e.Type, func(s ...Scalar) Value { return pick(s, CompareScalars) }, args...)
+	}
+	return NewUnknown(e.Type)
+}
+
+func makeValue(e *ir.Builtin, args []Value) Value {
+	var size Value = Int(0)
+	if len(args) > 0 {
+		size = args[0]
+	}
+	n, known := Unwrap(size).(Scalar)
+	switch e.Type.Kind {
+	case ir.Map:
+		return &Map{}
+	case ir.Chan:
+		if !known {
+			n.Int = MaxSliceLength
+		}
+		return &Chan{Cap: n.Int, Made: e.Pos}
+	case ir.Slice:
+		if known && n.Int <= maxMadeLength {
+			return zeroList(e.Type.Elem, n.Int)
+		}
+	}
+	return NewUnknown(e.Type)
+}
+
+func length(v Value) Value {
+	switch x := Unwrap(v).(type) {
+	case nil:
+		return Int(0)
+	case Scalar:
+		return Int(len(x.Text))
+	case *Slice:
+		if !x.Open {
+			return Int(len(x.Cells))
+		}
+		return WithDefault(IntType, Int(max(len(x.Cells), 1)))
+	case *Map:
+		if !x.Open {
+			return Int(len(x.Keys))
+		}
+	case *Chan:
+		return Int(len(x.Buffer))
+	case *Unknown:
+		return x.ask(question{op: "len"}, func() *Unknown {
+			n := NewUnknown(IntType)
+			if x.HasDefault {
+				n = WithDefault(IntType, length(x.Default))
+			}
+			// len(s) == 0 and s == "" are one question.
+			if empty, ok := Equal(x, nil).(*Unknown); ok {
+				n.questions = map[question]*Unknown{{op: "=="}: empty}
+			}
+			return n
+		})
+	}
+	return NewUnknown(IntType)
+}
+
+func (g *Goroutine) Append(to Value, more []Value, spread bool) Value {
+	values, open := Elements(to)
+	if spread && len(more) == 1 {
+		var alsoOpen bool
+		more, alsoOpen = Elements(more[0])
+		open = open || alsoOpen
+	}
+	values = append(values, more...)
+	if len(values) == 0 && !open {
+		return to
+	}
+	if len(values) > MaxSliceLength {
+		values, open = values[:MaxSliceLength], true
+	}
+	g.Spend(len(values))
+	result := SliceOf(values...)
+	result.Open = open
+	return result
+}
+
+func (g *Goroutine) copyElements(args []Value) {
+	to, ok := Unwrap(args[0]).(*Slice)
+	if !ok || len(args) < 2 {
+		return
+	}
+	from, open := Elements(args[1])
+	for i, c := range to.Cells {
+		if i < len(from) {
+			c.Value = g.CopyOf(from[i])
+		} else if open {
+			c.Value = NewUnknown(NoType)
+		}
+	}
+}
+
+func (g *Goroutine) Delete(t *Map, key Value) {
+	if i, _ := g.Find(t, key); i >= 0 {
+		t.Keys, t.Cells = slices.Delete(t.Keys, i, i+1), slices.Delete(t.Cells, i, i+1)
+	}
+}
+
+func clearElements(v Value) {
+	switch x := Unwrap(v).(type) {
+	case *Map:
+		*x = Map{}
+	case *Slice:
+		for _, c := range x.Cells {
+			c.Value = &Unknown{Type: NoType, IsZero: true}
+		}
+	}
+}

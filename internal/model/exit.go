@@ -1,0 +1,58 @@
+package model
+
+import (
+	"regexp"
+
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+// An exit is an end of the process.
+type exit struct {
+	timeline.Exit
+	now interp.Time
+	// step is how far the run had come.
+	step int
+}
+
+// exit ends the process, unless the failure is passed over.
+func (g *Goroutine) exit(site ir.Site, args []interp.Value, returned bool) {
+	site = g.outsideWrappers(site)
+	if succeeds := returned || len(args) == 1 && interp.IsZero(interp.Unwrap(args[0])); !succeeds && g.oracle.SkipsFailure(g.Goroutine, site.Pos) {
+		return
+	}
+	if g.Scenario.Repaired {
+		g.letDrainsEnd(site.Pos)
+	}
+	if g.Probe != nil {
+		g.Await(&interp.Wait{Pos: site.Pos})
+	}
+	if g.Signalled && g != g.Main && mayBePremature(g.WokenBy, g.Scenario.Request) {
+		// A watchdog, or a goroutine that was woken on a guess, only gets its way if nothing else does.
+		g.Await(&interp.Wait{Pos: site.Pos, Exiting: true})
+	}
+	e := &exit{now: g.Now, step: g.Spent, Exit: timeline.Exit{
+		Site: site, InMain: g == g.Main, Returned: returned, Woke: g.Woke,
+		After: g.Now.At, AtLeast: g.Now.AtLeast, Slept: g.Now.Slept, Guessed: g.Now.Guessed,
+	}}
+	if s := g.blamed(args, returned); s != nil {
+		e.Blames = &s.Server
+	}
+	g.exits = append(g.exits, e)
+	g.Done = true
+	for {
+		g.Suspend()
+	}
+}
+
+var wrapsExit = regexp.MustCompile(`(?i)^(fatal|panic|die$)`)
+
+// outsideWrappers returns the call of the user's own Fatal that has led to site, or else site.
+func (g *Goroutine) outsideWrappers(site ir.Site) ir.Site {
+	for i := len(g.Frames) - 1; i > 0 && g.Frames[i].Site != nil && wrapsExit.MatchString(ir.BareName(g.Frames[i].Func.Name)); i-- {
+		call := g.Frames[i].Site
+		site = ir.Site{Pos: call.Pos, Text: call.Text, Callee: g.Frames[i].Func.Name, In: g.Frames[i-1].Func.Name}
+	}
+	return site
+}

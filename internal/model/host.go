@@ -1,0 +1,82 @@
+package model
+
+import (
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+)
+
+// A host answers the interpreter for a process.
+type host struct{ m *Process }
+
+func (h host) Func(name string) *ir.Func     { return h.m.ownFunc(name) }
+func (h host) Type(name string) *ir.TypeDecl { return h.m.Program.Type(name) }
+func (h host) Knows(name string) bool        { return h.m.knows(name) }
+
+func (h host) InitGlobal(_ *interp.Goroutine, name string, t *ir.Type, variable *interp.Cell) {
+	variable.Value = h.m.initialValue(name, t)
+}
+
+func (host) LacksMethod(g *interp.Goroutine, v interp.Value, dynamic *ir.Type, methods []string) bool {
+	return Of(g).lacksStopMethod(v, dynamic, methods)
+}
+
+func (host) Call(g *interp.Goroutine, fn interp.Value, args []interp.Value, site *ir.Call) interp.Value {
+	c := Of(g).newCall(args, site)
+	switch f := fn.(type) {
+	case *interp.External:
+		c.bind(f, site)
+		return c.run()
+	case *interp.Unknown:
+		c.recv = f
+	}
+	return c.opaque()
+}
+
+func (host) Skip(g *interp.Goroutine, fn *ir.Func) interp.Value {
+	return Of(g).newCall(nil, &ir.Call{Ref: ir.Ref{Sig: fn.Sig}}).results()
+}
+
+func (h host) Started(g *interp.Goroutine) {
+	own := &Goroutine{Goroutine: g, Machine: g.Machine, Process: h.m}
+	if parent := Of(g.Parent); parent != nil {
+		own.Consumes = parent.Consumes && parent.inJob
+	}
+	g.State = own
+	h.m.Goroutines = append(h.m.Goroutines, own)
+}
+
+func (host) Panicked(g *interp.Goroutine, site ir.Site, args []interp.Value) {
+	Of(g).exit(site, args, false)
+}
+
+func (h host) Made(g *interp.Goroutine, s *interp.Struct) {
+	if kind := h.m.Program.Table.Literal(s.Type.Name); kind != nil {
+		Of(g).openAs(kind, s, s, ir.Site{Pos: s.Made, Text: ir.BareName(s.Type.Name), In: g.Frame().Func.Name})
+	}
+}
+
+func (host) Compared(g *interp.Goroutine, x, y, same interp.Value) { Of(g).noteErrorTest(x, y, same) }
+
+func (host) Waiting(g *interp.Goroutine, cases []interp.Case) { Of(g).watch(cases) }
+
+func (h host) Sending(g *interp.Goroutine, c *interp.Chan, v interp.Value) {
+	if Of(g).inJob && h.m.holdsMessage(v) {
+		chanStateOf(c).carriesMessages = true
+	}
+}
+
+func (host) Received(g *interp.Goroutine, c *interp.Chan, ok bool) {
+	switch own := Of(g); {
+	case ok && c.State != nil && chanStateOf(c).carriesMessages:
+		own.Consumes, own.inJob = true, true
+	case !ok && c.ClosedLate:
+		own.noticeStop()
+	}
+}
+
+// native makes a function value of a model.
+func native(m model) func(*interp.Goroutine, []interp.Value, *ir.Call) interp.Value {
+	return func(g *interp.Goroutine, args []interp.Value, site *ir.Call) interp.Value {
+		return m(Of(g).newCall(args, site))
+	}
+}

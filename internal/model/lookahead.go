@@ -1,0 +1,129 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
+)
+
+// EffectsOf returns what code of the current function may do, with the function values that it would call as they are now.
+func (g *Goroutine) EffectsOf(n ir.Node) reach.Effects { return g.effectsIn(g.Frame(), n) }
+
+func (m *Process) effectsIn(f *interp.Frame, n ir.Node) reach.Effects {
+	summary := m.Program.Summarize(n)
+	effects := summary.Effects
+	for _, callee := range summary.Values {
+		effects |= m.Potential(m.peek(f, callee))
+	}
+	return effects
+}
+
+func (m *Process) EffectsOfAll(f *interp.Frame, list []ir.Stmt) reach.Effects {
+	var effects reach.Effects
+	m.Charge(len(list) / 32)
+	for _, s := range list {
+		effects |= m.effectsIn(f, s)
+	}
+	return effects
+}
+
+// Ahead returns what g may still do once its current statement is over, deferred calls included.
+func (g *Goroutine) Ahead() reach.Effects {
+	var effects reach.Effects
+	for _, f := range g.Frames {
+		for _, c := range f.Cursors {
+			effects |= g.EffectsOfAll(f, c.List[c.Next:])
+		}
+		for _, d := range f.Deferred {
+			effects |= g.Potential(d.Func)
+		}
+	}
+	return effects | g.owed
+}
+
+// peek reads a variable or a field without running anything. It returns nil for all else.
+func (m *Process) peek(f *interp.Frame, e ir.Expr) interp.Value {
+	var c *interp.Cell
+	switch e := e.(type) {
+	case *ir.Local:
+		if e.Slot < len(f.Slots) {
+			c = f.Slots[e.Slot]
+		}
+	case *ir.Global:
+		c = m.Globals[e.Name]
+	case *ir.FieldRef:
+		return interp.StructOf(m.peek(f, e.X)).Get(e.Name)
+	case *ir.Index:
+		return m.peek(f, e.X)
+	}
+	if c == nil {
+		return nil
+	}
+	return c.Value
+}
+
+// Functions are looked for this deep inside a value.
+const potentialDepth = 4
+
+// Potential returns what may be done by calling v, or the functions and methods that it holds.
+func (m *Process) Potential(v interp.Value) reach.Effects {
+	return m.potentialWithin(v, potentialDepth)
+}
+
+func (m *Process) potentialWithin(v interp.Value, depth int) reach.Effects {
+	var effects reach.Effects
+	if m.looks++; m.looks%4 == 0 {
+		m.Charge(1)
+	}
+	if t := interp.TypeOf(v); t != nil && depth == potentialDepth {
+		effects = m.methodEffects(t, nil)
+	}
+	switch x := interp.Unwrap(v).(type) {
+	case *interp.Closure:
+		effects |= m.Program.Effects(x.Func)
+		for _, c := range x.Bindings {
+			if isFunc(c.Value) && depth > 0 {
+				effects |= m.potentialWithin(c.Value, depth-1)
+			}
+		}
+	case *interp.External:
+		effects |= reach.EffectsOf(m.Program.Table.Lookup(x.Name))
+	case *interp.Native:
+		effects |= reach.Cancels
+	case *interp.Cell, *interp.Struct, *interp.Slice, *interp.Map:
+		if depth > 0 && m.Exhausted == "" {
+			interp.Referents(x, func(inner interp.Value) { effects |= m.potentialWithin(inner, depth-1) })
+		}
+	}
+	return effects
+}
+
+// methodEffects returns what the exported methods of the user's type t may do. If only is not empty, it names those that count.
+func (m *Process) methodEffects(t *ir.Type, only []string) reach.Effects {
+	decl := m.Program.Type(t.Named())
+	if decl == nil {
+		return 0
+	}
+	var effects reach.Effects
+	for _, method := range decl.Methods {
+		if len(only) > 0 && !slices.Contains(only, method.Name) {
+			continue
+		}
+		if fn := m.Program.Func(method.Func); fn == nil {
+			effects |= reach.EffectsOf(m.Program.Entry(&ir.MethodRef{On: t, Selection: method}))
+		} else if fn.Exported {
+			effects |= m.Program.Effects(fn)
+		}
+	}
+	return effects
+}
+
+func isFunc(v interp.Value) bool {
+	switch interp.Unwrap(v).(type) {
+	case *interp.Closure, *interp.External, *interp.Native:
+		return true
+	}
+	return false
+}

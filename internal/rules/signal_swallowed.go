@@ -1,0 +1,27 @@
+package rules
+
+import (
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+var signalSwallowed = rule{name: finding.SignalSwallowed, needs: timeline.Whole, hides: afterTheSignal, check: func(t *path) []finding.Finding {
+	if t.Outcome != timeline.Hung || t.Doubtful || t.lostServer() || !t.Handler.Asks(t.Signal) {
+		return nil
+	}
+	s := t.Handler
+	const until = ", so the process stays until SIGKILL"
+	var f finding.Finding
+	switch {
+	case s.Ignores:
+		f = at(s.Site, finding.SeverityError, s.Text+" ignores SIGTERM"+until, "subscribe to SIGTERM, drain, and return from main")
+	case !s.Received:
+		f = at(s.Site, finding.SeverityError, s.Text+" catches the stop signal but nothing receives it"+until,
+			"receive from the channel, drain, and return from main")
+	default:
+		f = at(s.Site, finding.SeverityError, s.Text+" catches the stop signal but nothing then ends the process"+until,
+			"make the signal end whatever main is waiting for: stop each server, and leave the loop")
+	}
+	relate(&f, t.MainWaitsAt, "main still waits here")
+	return []finding.Finding{f}
+}}

@@ -1,0 +1,47 @@
+package timeline
+
+import (
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/shutdown"
+)
+
+// Summary returns all of a summary that does not depend on how long the request takes.
+func (t *Timeline) Summary() shutdown.Summary {
+	c := shutdown.Summary{Serves: t.Serves(), Handled: t.Outcome == Exited, StaleReadiness: t.StaleReadiness}
+	for _, s := range t.Subscriptions {
+		if s.Ignores {
+			continue
+		}
+		c.Signals, c.AllSignals = append(c.Signals, s.Signals...), c.AllSignals || s.All || s.Open
+		if s == t.Handler || s.Stops() && !c.SubscribedAt.IsValid() {
+			c.SubscribedAt = s.Pos
+		}
+	}
+	slices.Sort(c.Signals)
+	c.Signals = slices.Compact(c.Signals)
+	for _, s := range t.MainServers() {
+		if s.Consumes {
+			continue
+		}
+		c.Listens = true
+		// With several servers, traffic is taken to go to the one that stays open longest.
+		if s.Closed.IsValid() && (!c.ListenerClosedAt.IsValid() || s.Delayed && !c.Delays) {
+			c.ListenerClosedAt, c.Delays = s.Closed, s.Delayed
+		}
+	}
+	if c.Handled && !c.ListenerClosedAt.IsValid() {
+		c.Delays = t.Exit.Slept || t.Exit.AtLeast
+	}
+	c.Lost = t.Skips()
+	return c
+}
+
+// StepsToExit returns the steps, and last the call that ends the process, if one does.
+func (t *Timeline) StepsToExit() []shutdown.Step {
+	steps := append([]shutdown.Step{}, t.Steps...)
+	if !t.Exit.Returned {
+		steps = append(steps, shutdown.Step{Name: t.Exit.Text, Pos: t.Exit.Pos, Start: t.Exit.After, Length: shutdown.Instant})
+	}
+	return steps
+}
