@@ -69,6 +69,9 @@ func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) i
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
 	g.noteDoubt(chosen, all)
+	if sure && chosen.index != usual {
+		g.noteSwitch(arms, chosen, all, usual)
+	}
 	g.keepSettingsOpen(arms, chosen, all)
 	return chosen.index
 }

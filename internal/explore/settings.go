@@ -77,3 +77,16 @@ func (g *goroutine) peekPlace(e ir.Expr) *interp.Cell {
 	}
 	return nil
 }
+
+// noteSwitch records that a guess has overruled the default of a setting.
+func (g *goroutine) noteSwitch(arms []interp.Arm, chosen branch, all []branch, usual int) {
+	setting := condition(arms[min(chosen.index, usual)]).Setting
+	if setting == "" || g.Signalled {
+		return
+	}
+	block := arms[chosen.index].Body
+	if slices.ContainsFunc(all, func(b branch) bool { return b.index == usual && b.ending >= reach.Returns }) {
+		block = nil
+	}
+	g.TurnOn(setting, block)
+}

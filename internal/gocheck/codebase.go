@@ -49,7 +49,7 @@ func NewCodebase(pkgs []*Package, deps ir.Dependencies, libs []Library) *Codebas
 }
 
 func (c *Codebase) gather(root *Package) *reach.Program {
-	return reach.NewProgram(root, func(path string) *Package { return c.byPath[path] }, c.table)
+	return reach.NewProgram(root, func(path string) *Package { return c.byPath[path] }, c.deps, c.table)
 }
 
 // A Program is a main package with all that it imports. It is safe for concurrent use.
@@ -148,7 +148,7 @@ func (c *Codebase) CheckLibrary(ctx context.Context, pkg *Package) finding.Repor
 
 // Matters reports whether a package names a subscription, a drain or an exit, so that it can have a finding.
 func Matters(pkg *Package, libs []Library) bool {
-	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, known.NewTable(libs))
+	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, nil, known.NewTable(libs))
 	return slices.ContainsFunc(alone.AllUses(), func(use reach.Use) bool {
 		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler)
 	})

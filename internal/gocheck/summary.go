@@ -23,21 +23,5 @@ func (p *Program) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdow
 	if err != nil {
 		return shutdown.Summary{}, err
 	}
-	result := path.Summary()
-	if !result.Handled {
-		return result, nil
-	}
-	for _, request := range []timeline.Request{timeline.Slow, timeline.Stuck} {
-		path.Scenario.Request, path.Scenario.Repaired = request, true
-		t, err := explore.Run(ctx, p.code(), path.Scenario)
-		if err != nil {
-			return shutdown.Summary{}, err
-		}
-		if t.Outcome != timeline.Exited {
-			result.AtLeast = true
-		} else if result.Steps == nil || t.Exit.After > result.Total {
-			result.Steps, result.Total, result.AtLeast = t.StepsToExit(), t.Exit.After, t.Exit.AtLeast
-		}
-	}
-	return result, nil
+	return explore.Slowest(ctx, p.code(), path)
 }

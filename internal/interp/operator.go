@@ -52,6 +52,7 @@ func Or(x, y Value) Value {
 		Firm:            a.Firm && (usualA || b.Firm) || b.Firm && usualB,
 		Assumed:         a.Assumed || b.Assumed,
 		IsSentinelTest:  a.IsSentinelTest || b.IsSentinelTest,
+		Setting:         cmp.Or(a.Setting, b.Setting),
 		FromCommandLine: a.FromCommandLine || b.FromCommandLine,
 	}
 	if usualA || usualB || hasA && hasB {

@@ -16,15 +16,16 @@ type flow struct {
 
 // A Cursor is a block that is being run.
 type Cursor struct {
-	List []ir.Stmt
-	Next int
+	Block *ir.Block
+	List  []ir.Stmt
+	Next  int
 	// Loop is set if the block is a loop's body.
 	Loop *Loop
 }
 
 func (g *Goroutine) block(b *ir.Block, l *Loop) flow {
 	f := g.Frame()
-	c := &Cursor{List: b.List, Loop: l}
+	c := &Cursor{Block: b, List: b.List, Loop: l}
 	f.Cursors = append(f.Cursors, c)
 	defer func() { f.Cursors = f.Cursors[:len(f.Cursors)-1] }()
 	var jumps *Loop

@@ -1,6 +1,10 @@
 package interp
 
-import "github.com/gracelint/gracelint/internal/ir"
+import (
+	"cmp"
+
+	"github.com/gracelint/gracelint/internal/ir"
+)
 
 // An Unknown is a value that the run cannot work out. It has identity:
 // a question about it is guessed once, and keeps its answer.
@@ -22,6 +26,8 @@ type Unknown struct {
 	IsSentinelTest bool
 	// FromCommandLine marks what derives from the program's positional arguments.
 	FromCommandLine bool
+	// Setting names the flag or the variable that it derives from.
+	Setting string
 	// learn passes the answer to a condition on to what it was made from.
 	learn     func(bool)
 	questions map[question]*Unknown
@@ -53,6 +59,9 @@ func NewUnknown(t *ir.Type) *Unknown { return &Unknown{Type: t} }
 // WithDefault returns an unknown that is v unless something is configured.
 func WithDefault(t *ir.Type, v Value) *Unknown {
 	u := NewUnknown(t)
+	if from, ok := Unwrap(v).(*Unknown); ok {
+		u.Setting = from.Setting
+	}
 	u.Default, u.HasDefault = DefaultOf(v)
 	return u
 }
@@ -129,6 +138,7 @@ func (u *Unknown) ask(q question, build func() *Unknown) *Unknown {
 	if answer == nil {
 		answer = build()
 		answer.FromCommandLine = answer.FromCommandLine || u.FromCommandLine
+		answer.Setting = cmp.Or(answer.Setting, u.Setting)
 		if u.questions == nil {
 			u.questions = map[question]*Unknown{}
 		}
@@ -182,9 +192,10 @@ func Lift(t *ir.Type, f func(...Scalar) Value, operands ...Value) Value {
 	scalars := make([]Scalar, len(operands))
 	known, usable, fromCommandLine := true, true, false
 	var from Origin
+	var setting string
 	for i, operand := range operands {
 		if u, ok := Unwrap(operand).(*Unknown); ok {
-			known = false
+			known, setting = false, cmp.Or(setting, u.Setting)
 			fromCommandLine = fromCommandLine || u.FromCommandLine
 		}
 		usual, _ := DefaultOf(operand)
@@ -206,7 +217,7 @@ func Lift(t *ir.Type, f func(...Scalar) Value, operands ...Value) Value {
 	if v != nil && known {
 		return v
 	}
-	return &Unknown{Type: t, Default: v, HasDefault: v != nil, FromCommandLine: fromCommandLine}
+	return &Unknown{Type: t, Default: v, HasDefault: v != nil, FromCommandLine: fromCommandLine, Setting: setting}
 }
 
 // Searches through what a value was built from stop after this many values.

@@ -21,6 +21,15 @@ type Package struct {
 	Generated []string
 	// IllTyped is true if some name in it did not resolve.
 	IllTyped bool
+	// Embed returns the files that //go:embed gives a variable of that bare name, or nil. It may itself be nil.
+	Embed func(variable string) Embed
+}
+
+// An Embed is the files of one //go:embed variable.
+type Embed interface {
+	// Files returns their paths in the repository.
+	Files() ([]string, error)
+	ReadFile(path string) ([]byte, error)
 }
 
 // A Func is a declared function or method, or a function literal.

@@ -16,6 +16,19 @@ type Site struct {
 	In string
 	// Direct is true if the call is written at Pos, on a value of the library's own type.
 	Direct bool
+	// ByValue is true if such a method is only named at Pos, and called elsewhere.
+	ByValue bool
+
+	// Via is the user's call that leads here, if Pos is in a dependency.
+	Via Caller
+	// Optional is true if the dependency's code around Pos holds a better way too, which the user could have chosen.
+	Optional bool
+}
+
+// A Caller is a call in the user's own code.
+type Caller struct {
+	Pos      finding.Position
+	Text, In string
 }
 
 // BareName returns the last part of a full name.

@@ -27,6 +27,10 @@ type Source struct {
 	Info *types.Info
 	// FileName gives a file the name that findings use. Nil keeps the name.
 	FileName func(string) string
+	// Embed becomes the package's.
+	Embed func(variable string) ir.Embed
+	// Hidden, if it is set, reports whether a constant string is from outside the repository. That becomes unknown, so that no report can print it.
+	Hidden func(text string) bool
 }
 
 type lowerer struct {
@@ -51,7 +55,7 @@ type scope struct {
 func Package(src Source) *ir.Package {
 	l := &lowerer{
 		Source:    src,
-		pkg:       &ir.Package{Path: src.Types.Path(), Name: src.Types.Name()},
+		pkg:       &ir.Package{Path: src.Types.Path(), Name: src.Types.Name(), Embed: src.Embed},
 		fileNames: map[string]string{},
 		typeCache: map[types.Type]*ir.Type{},
 		sigCache:  map[*types.Signature]*ir.Signature{},

@@ -107,6 +107,7 @@ func (c *call) bind(f *interp.External, site *ir.Call) {
 	}
 	c.Pos, c.Text = f.Ref.Pos, f.Ref.Text
 	c.Direct = f.Direct && site != nil && site.Pos == f.Ref.Pos
+	c.ByValue = f.Direct && !c.Direct
 	if f.Ref.Sig != nil && site == nil {
 		c.sig = f.Ref.Sig
 	}

@@ -12,6 +12,13 @@ import (
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
+// settingsState is what a process knows of its settings.
+type settingsState struct {
+	env map[string]interp.Value
+}
+
+func newSettingsState() settingsState { return settingsState{env: map[string]interp.Value{}} }
+
 func init() {
 	libraryVariables["os.Args"] = func(m *Process) interp.Value {
 		if len(m.Scenario.Launch.Args) == 0 {

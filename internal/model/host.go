@@ -36,15 +36,6 @@ func (host) Skip(g *interp.Goroutine, fn *ir.Func) interp.Value {
 	return Of(g).newCall(nil, &ir.Call{Ref: ir.Ref{Sig: fn.Sig}}).results()
 }
 
-func (h host) Started(g *interp.Goroutine) {
-	own := &Goroutine{Goroutine: g, Machine: g.Machine, Process: h.m}
-	if parent := Of(g.Parent); parent != nil {
-		own.Consumes = parent.Consumes && parent.inJob
-	}
-	g.State = own
-	h.m.Goroutines = append(h.m.Goroutines, own)
-}
-
 func (host) Panicked(g *interp.Goroutine, site ir.Site, args []interp.Value) {
 	Of(g).exit(site, args, false)
 }
@@ -56,23 +47,6 @@ func (h host) Made(g *interp.Goroutine, s *interp.Struct) {
 }
 
 func (host) Compared(g *interp.Goroutine, x, y, same interp.Value) { Of(g).noteErrorTest(x, y, same) }
-
-func (host) Waiting(g *interp.Goroutine, cases []interp.Case) { Of(g).watch(cases) }
-
-func (h host) Sending(g *interp.Goroutine, c *interp.Chan, v interp.Value) {
-	if Of(g).inJob && h.m.holdsMessage(v) {
-		chanStateOf(c).carriesMessages = true
-	}
-}
-
-func (host) Received(g *interp.Goroutine, c *interp.Chan, ok bool) {
-	switch own := Of(g); {
-	case ok && c.State != nil && chanStateOf(c).carriesMessages:
-		own.Consumes, own.inJob = true, true
-	case !ok && c.ClosedLate:
-		own.noticeStop()
-	}
-}
 
 // native makes a function value of a model.
 func native(m model) func(*interp.Goroutine, []interp.Value, *ir.Call) interp.Value {

@@ -58,7 +58,6 @@ type Process struct {
 	own map[string]bool
 	// library holds the models' package-level values, such as the default mux.
 	library map[string]*interp.Struct
-	env     map[string]interp.Value
 
 	servers       []*server
 	resources     []*resource
@@ -82,12 +81,8 @@ type Process struct {
 	// touched are the libraries' values that were used after the signal.
 	touched map[*interp.Struct]bool
 
-	receivers    []*receiver
-	workerGroups []*workerGroup
-	// atomicMarks are the steps of those that have used each atomic variable.
-	atomicMarks map[*interp.Cell][]*interp.Step
-	acks        []earlyAck
-	probed      bool
+	workState
+	settingsState
 }
 
 // A Goroutine is the interpreter's, with what the models know of it.
@@ -100,6 +95,8 @@ type Goroutine struct {
 	joining bool
 	// owed is what a model will have it do later, such as stop hooks.
 	owed reach.Effects
+	// switches are the guesses that have turned on the code that it is in.
+	switches []turnedOn
 
 	serving
 	working
@@ -120,8 +117,9 @@ func Start(ctx context.Context, program *reach.Program, scenario Scenario, oracl
 	m := &Process{
 		Timeline: &timeline.Timeline{Ran: map[finding.Position]bool{}},
 		Program:  program, Scenario: scenario, EntryPoint: entry, oracle: oracle,
-		own: map[string]bool{}, library: map[string]*interp.Struct{}, env: map[string]interp.Value{},
-		touched: map[*interp.Struct]bool{}, atomicMarks: map[*interp.Cell][]*interp.Step{},
+		own: map[string]bool{}, library: map[string]*interp.Struct{},
+		touched:   map[*interp.Struct]bool{},
+		workState: newWorkState(), settingsState: newSettingsState(),
 	}
 	m.Machine = interp.New(ctx, host{m}, oracle)
 	m.SeeksLongest = scenario.Request != timeline.Brief

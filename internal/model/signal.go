@@ -85,6 +85,9 @@ func (c *call) subscribeTo(signals []interp.Value, open bool) *subscription {
 	for _, sig := range signals {
 		if n, ok := interp.Unwrap(sig).(interp.Scalar); ok && n.Kind == ir.Int {
 			s.Signals = append(s.Signals, shutdown.Signal(n.Int))
+			if n.At != nil && !s.ListedAt.IsValid() {
+				s.ListedAt = *n.At
+			}
 		} else {
 			s.Open = true
 		}

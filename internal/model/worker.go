@@ -10,6 +10,18 @@ import (
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
+// workState is what a process has had to do with requests, messages and workers.
+type workState struct {
+	receivers    []*receiver
+	workerGroups []*workerGroup
+	// atomicMarks are the steps of those that have used each atomic variable.
+	atomicMarks map[*interp.Cell][]*interp.Step
+	acks        []earlyAck
+	probed      bool
+}
+
+func newWorkState() workState { return workState{atomicMarks: map[*interp.Cell][]*interp.Step{}} }
+
 // working is what a goroutine has had to do with messages and writes.
 type working struct {
 	// Consumes is true if it takes messages, and inJob while it has one in hand.

@@ -22,6 +22,7 @@ type Program struct {
 	// Generated holds the files that a tool wrote.
 	Generated map[string]bool
 
+	deps     ir.Dependencies
 	funcs    map[string]*ir.Func
 	types    map[string]*ir.TypeDecl
 	byMethod map[string][]*ir.TypeDecl
@@ -38,9 +39,9 @@ type Program struct {
 }
 
 // NewProgram gathers root and its imports. Find returns nil for a package that is not the user's.
-func NewProgram(root *ir.Package, find func(path string) *ir.Package, table *known.Table) *Program {
+func NewProgram(root *ir.Package, find func(path string) *ir.Package, deps ir.Dependencies, table *known.Table) *Program {
 	p := &Program{
-		Root: root, Table: table,
+		Root: root, Table: table, deps: deps,
 		funcs: map[string]*ir.Func{}, types: map[string]*ir.TypeDecl{}, byMethod: map[string][]*ir.TypeDecl{},
 		imports: map[string]bool{root.Path: true}, Generated: map[string]bool{},
 		bodies: map[*ir.Func]*body{}, effects: map[*ir.Func]Effects{}, blocks: map[ir.Node]Summary{}, endings: map[ir.Stmt]Ending{},

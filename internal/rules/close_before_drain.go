@@ -25,6 +25,9 @@ var closeBeforeDrain = rule{name: finding.CloseBeforeDrain, needs: timeline.Vari
 			"close it after the drain has returned; deferred calls run last to first, and RegisterOnShutdown hooks run as the drain starts")
 		relate(&f, r.Open.Pos, "it is opened here")
 		relate(&f, d.Pos, "the server is drained here")
+		if f.Request = fixRequest(r.Close.Site, finding.FixMoveAfter, 0); f.Request.Kind != 0 {
+			f.Request.After = d.Pos
+		}
 		findings = append(findings, f)
 	}
 	return findings

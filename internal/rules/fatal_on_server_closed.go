@@ -30,6 +30,8 @@ var fatalOnServerClosed = rule{
 			relate(&f, exit.Pos, "the process ends here")
 			if s.Kind.ErrServerClosed && !exit.InMain {
 				f.Request = fixRequest(s.Serve, finding.FixSkipServerClosed, 0)
+			} else if exit.InMain && !s.Drains[0].InMain && !s.Kind.ServeWaits {
+				f.Request = fixRequest(s.Drains[0].Site, finding.FixAwaitDrain, 0)
 			}
 			findings = append(findings, f)
 		}

@@ -71,6 +71,8 @@ func (t *path) leftOpen(r *timeline.Resource) finding.Finding {
 		if use, ok := t.unrun(closes(r)); ok && use.Deferred && !t.Exit.Returned {
 			f.Help = "return from main, or close it first: " + t.Exit.Text + " runs no deferred calls"
 			relate(&f, t.Exit.Pos, "the process ends here")
+		} else if !ok && t.Exit.Returned {
+			f.Request = fixRequestWith(r.Open, finding.FixDeferClose, closing)
 		}
 	}
 	f.Message = fmt.Sprintf("the %s from %s %s, so %s", noun(r), r.Open.Text, how, loss)

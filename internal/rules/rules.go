@@ -30,19 +30,6 @@ type rule struct {
 	hides []finding.Rule
 }
 
-// afterTheSignal are the rules about what follows a signal that is caught.
-var afterTheSignal = []finding.Rule{
-	finding.ExitWithoutShutdown, finding.AbruptStop, finding.ShutdownNoDeadline, finding.ShutdownContextExpired,
-	finding.ShutdownNotAwaited, finding.FatalOnServerClosed, finding.RequestsCanceled, finding.WorkerNotAwaited,
-	finding.AckContextCanceled, finding.CloseBeforeDrain, finding.ResourceNotClosed,
-}
-
-var all = []rule{
-	missingSigterm, uncatchableSignal, unbufferedSignal, anySignalStops, noSignalHandler, signalSwallowed,
-	exitWithoutShutdown, abruptStop, shutdownNoDeadline, shutdownContextExpired, shutdownNotAwaited, fatalOnServerClosed,
-	requestsCanceled, workerNotAwaited, ackContextCanceled, closeBeforeDrain, resourceNotClosed,
-}
-
 // Names returns the rules, in the order of the manual.
 func Names() []finding.Rule {
 	names := make([]finding.Rule, len(all))

@@ -41,7 +41,9 @@ func unbounded(s *timeline.Server, d *timeline.Drain) finding.Finding {
 		f.Request = fixRequestWith(d.Site, finding.FixCallWithTimeout, s.Kind.TimedDrain)
 	case len(s.Kind.Stop) > 0:
 		f.Help = "start a timer before it that calls " + s.Kind.Stop[0] + ", with a length that fits the grace period"
-		f.Request = fixRequestWith(d.Site, finding.FixStopOnTimer, s.Kind.Stop[0])
+		site := d.Site
+		site.Direct = site.Direct || site.ByValue
+		f.Request = fixRequestWith(site, finding.FixStopOnTimer, s.Kind.Stop[0])
 	case len(s.Kind.Drain) > 1:
 		f.Help = "call " + s.Kind.Drain[0] + ", with a deadline that fits the grace period"
 		f.Request = fixRequestWith(d.Site, finding.FixCallWithContext, s.Kind.Drain[0])

@@ -22,6 +22,9 @@ var signalSwallowed = rule{name: finding.SignalSwallowed, needs: timeline.Whole,
 		f = at(s.Site, finding.SeverityError, s.Text+" catches the stop signal but nothing then ends the process"+until,
 			"make the signal end whatever main is waiting for: stop each server, and leave the loop")
 	}
+	if servers := t.MainServers(); !s.Ignores && len(servers) == 1 && len(servers[0].Drains) == 0 {
+		f.Request = fixRequest(servers[0].Serve, finding.FixDrainOnSignal, 0)
+	}
 	relate(&f, t.MainWaitsAt, "main still waits here")
 	return []finding.Finding{f}
 }}

@@ -8,7 +8,7 @@ import (
 
 // Summary returns all of a summary that does not depend on how long the request takes.
 func (t *Timeline) Summary() shutdown.Summary {
-	c := shutdown.Summary{Serves: t.Serves(), Handled: t.Outcome == Exited, StaleReadiness: t.StaleReadiness}
+	c := shutdown.Summary{Serves: t.Serves(), Handled: t.Outcome == Exited, StaleReadiness: t.StaleReadiness, Trace: t.Trace}
 	for _, s := range t.Subscriptions {
 		if s.Ignores {
 			continue

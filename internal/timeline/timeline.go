@@ -41,6 +41,8 @@ type Timeline struct {
 	Ran map[finding.Position]bool
 	// MayBlock is true if start-up went past a call, a loop or a timer that might have lasted.
 	MayBlock bool
+	// Trace is the run, if its launch asks for it.
+	Trace []shutdown.TraceLine
 }
 
 // An Outcome is how a run ended.
@@ -97,6 +99,8 @@ type Subscription struct {
 	Signals []shutdown.Signal
 	// FirstSignal is the index of the call's first signal argument.
 	FirstSignal int
+	// ListedAt is where the first of them is written, if that is known.
+	ListedAt finding.Position
 	// All is true for an empty list, and Open for one that may hold more than Signals.
 	All, Open bool
 	Ignores   bool
