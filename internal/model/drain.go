@@ -27,7 +27,7 @@ func (c *call) noteClosed(s *server) {
 	if !c.Signalled {
 		s.StoppedEarly = true
 	} else if !s.Closed.IsValid() {
-		s.Closed, s.Delayed = c.Pos, c.Now.Slept || c.Now.AtLeast
+		s.Closed, s.Delay = c.Pos, timeline.Delay{Length: c.Now.At.Round(interp.RealTime), AtLeast: c.Now.AtLeast}
 	}
 	if s.listener != nil {
 		c.Close(&s.listener.released)

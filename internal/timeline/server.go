@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"time"
+
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/known"
 )
@@ -28,12 +30,27 @@ type Server struct {
 	Stop *Site
 	// StoppedInMain is true if the main goroutine made that call.
 	StoppedInMain bool
-	// Closed is the call that closed its listener, and Delayed whether the program waited before that.
-	Closed  finding.Position
-	Delayed bool
+	// Closed is the call that closed its listener, and Delay how long the program waited before that.
+	Closed finding.Position
+	Delay  Delay
 	// BaseContext is the function that gave requests a context that ended while they ran, and Canceled says how.
 	BaseContext finding.Position
 	Canceled    *ContextEnd
+}
+
+// A Delay is a time since the signal.
+type Delay struct {
+	Length time.Duration
+	// AtLeast is true if Length is a lower bound.
+	AtLeast bool
+}
+
+// Exceeds reports whether d is the longer one. One with no upper bound may be.
+func (d Delay) Exceeds(other Delay) bool {
+	if d.AtLeast != other.AtLeast {
+		return d.AtLeast
+	}
+	return d.Length > other.Length
 }
 
 // Started reports whether a serve call was made.

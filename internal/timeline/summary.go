@@ -20,19 +20,21 @@ func (t *Timeline) Summary() shutdown.Summary {
 	}
 	slices.Sort(c.Signals)
 	c.Signals = slices.Compact(c.Signals)
+	var delay Delay
 	for _, s := range t.MainServers() {
 		if s.Consumes {
 			continue
 		}
 		c.Listens = true
 		// With several servers, traffic is taken to go to the one that stays open longest.
-		if s.Closed.IsValid() && (!c.ListenerClosedAt.IsValid() || s.Delayed && !c.Delays) {
-			c.ListenerClosedAt, c.Delays = s.Closed, s.Delayed
+		if s.Closed.IsValid() && (!c.ListenerClosedAt.IsValid() || s.Delay.Exceeds(delay)) {
+			c.ListenerClosedAt, delay = s.Closed, s.Delay
 		}
 	}
 	if c.Handled && !c.ListenerClosedAt.IsValid() {
-		c.Delays = t.Exit.Slept || t.Exit.AtLeast
+		delay = Delay{t.Exit.After, t.Exit.AtLeast}
 	}
+	c.Delays, c.Delay, c.DelayUnknown = delay != Delay{}, delay.Length, delay.AtLeast
 	c.Lost = t.Skips()
 	return c
 }
