@@ -36,7 +36,7 @@ func newChecker(d *Dependencies) *checker {
 
 // empty returns a graph of the same modules, in which nothing is kept yet.
 func (g *graph) empty() *graph {
-	return &graph{Loader: g.Loader, env: g.env, platform: g.platform, modules: g.modules, onDemand: true}
+	return &graph{setting: g.setting, onDemand: true}
 }
 
 // code lowers a function, or the variables of one line. It returns nil if there is nothing to run.
@@ -153,6 +153,9 @@ func (c *checker) checkWhole(n *node, file *sourceFile, decl ast.Decl) (lower.So
 		} else if obj := n.types.Scope().Lookup(names[i]); obj != nil {
 			id.Name, src.Info.Defs[id] = names[i], obj
 		}
+	}
+	if n.dir.foreign {
+		hideStrings(src.Info, func(text string) bool { return text != "" })
 	}
 	if lacksTypes(src.Info) {
 		return src, c.missingBehind(n, file.header, refs)

@@ -1,9 +1,9 @@
 package load
 
 import (
+	"context"
 	"fmt"
 	"go/version"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,12 +17,14 @@ import (
 
 // A buildList says which version of each module a target uses, and where it is.
 //
-// It needs no module graph. Since Go 1.17, go.mod lists every module that
+// It seldom needs the module graph. Since Go 1.17, go.mod lists every module that
 // provides a package, at the selected version. What an older go.mod leaves out,
 // or a workspace raises, has the hash of its content in go.sum or go.work.sum.
 type buildList struct {
 	// top is the target's go.mod or go.work, or nil outside any module.
-	top     *modFile
+	top *modFile
+	// pos is where a fault with no line of its own is put. It is in the repository, as top may not be.
+	pos     finding.Position
 	members []*modFile
 	modules map[string]*provider
 	sums    map[module.Version]string
@@ -41,32 +43,43 @@ type provider struct {
 	release module.Version
 	// pos is the line that asks for the module.
 	pos finding.Position
+	// doubt says why the version is not known.
+	doubt *cause
 }
 
-func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
+func (l *Loader) readBuildList(ctx context.Context, env *goEnv, target Target) *buildList {
 	b := &buildList{modules: map[string]*provider{}, sums: map[module.Version]string{}}
 	if target.File == "" {
 		return b
 	}
 	b.top = l.readModFile(repoFolder(path.Dir(target.File)), path.Base(target.File))
-	b.members = []*modFile{b.top}
-	if b.top.name == "go.work" {
+	b.members, b.pos = []*modFile{b.top}, b.top.position(nil)
+	if !b.top.isWorkspace() {
+		switch work := l.workspaceOf(env, b.top.dir); {
+		case work == nil:
+		case slices.Contains(work.uses, b.top.dir):
+			b.top = work
+		case work.faulty(): // it may have been meant to use the module
+			b.faults = append(b.faults, work.fault(b.pos))
+		}
+	}
+	if b.top.isWorkspace() {
 		b.members = nil
-		b.judge(b.top, b.top.position(nil))
+		b.judge(b.top, b.pos)
 		for _, dir := range b.top.uses {
 			b.members = append(b.members, l.readModFile(dir, "go.mod"))
 		}
 	}
 
 	for _, member := range b.members {
-		b.judge(member, b.top.position(nil))
+		b.judge(member, b.pos)
 		b.modules[member.module] = &provider{path: member.module, local: member, pos: member.position(nil)}
 	}
 	for _, member := range b.members {
 		for _, require := range member.requires {
 			pos := member.position(require.Syntax)
 			if !member.dir.inRepo {
-				pos = b.top.position(nil)
+				pos = b.pos
 			}
 			b.require(require.Mod, pos)
 		}
@@ -76,11 +89,11 @@ func (l *Loader) readBuildList(env *goEnv, target Target) *buildList {
 		b.vendored = l.readVendored(b.top)
 	}
 	if b.vendored == nil {
-		l.readAllSums(b)
+		l.readAllSums(ctx, b)
 	}
 	for name, release := range b.vendored {
-		if b.modules[name] == nil || b.top.name == "go.work" {
-			b.require(module.Version{Path: name, Version: release.version}, b.top.position(nil))
+		if b.modules[name] == nil || b.top.isWorkspace() {
+			b.require(module.Version{Path: name, Version: release.version}, b.pos)
 		}
 	}
 	l.applyReplaces(b)
@@ -106,6 +119,8 @@ func (b *buildList) judge(f *modFile, from finding.Position) {
 // Text from outside the repository is never quoted.
 func (f *modFile) fault(from finding.Position) *cause {
 	switch {
+	case !f.dir.inRepo && f.isWorkspace():
+		return newCause(from, "cannot read the workspace %s, which GOWORK names", f.path())
 	case !f.dir.inRepo:
 		return newCause(from, "cannot read the module in %s, outside the repository; check it out there", f.dir.path)
 	case f.unreadable != nil:
@@ -118,30 +133,6 @@ func (f *modFile) fault(from finding.Position) *cause {
 func (b *buildList) require(m module.Version, pos finding.Position) {
 	if old := b.modules[m.Path]; old == nil || old.local == nil && semver.Compare(m.Version, old.version) > 0 {
 		b.modules[m.Path] = &provider{path: m.Path, version: m.Version, release: m, pos: pos}
-	}
-}
-
-func (l *Loader) readAllSums(b *buildList) {
-	listed := maps.Clone(b.modules)
-	for _, member := range b.members {
-		sums := l.readSums(member.dir, "go.sum")
-		maps.Copy(b.sums, sums)
-		if version.Compare(member.language(), "go1.17") >= 0 {
-			continue
-		}
-		for m := range sums {
-			if listed[m.Path] == nil {
-				b.require(m, b.top.position(nil))
-			}
-		}
-	}
-	if b.top.name == "go.work" {
-		for m, sum := range l.readSums(b.top.dir, "go.work.sum") {
-			b.sums[m] = sum
-			if old := b.modules[m.Path]; old != nil {
-				b.require(m, old.pos)
-			}
-		}
 	}
 }
 
@@ -185,7 +176,7 @@ func (l *Loader) applyReplaces(b *buildList) {
 			if !ok || wantFolder != (line.New.Version == "") {
 				continue
 			}
-			m := &provider{path: name, release: line.New, pos: b.top.position(nil)}
+			m := &provider{path: name, release: line.New, pos: b.pos}
 			if line.in.dir.inRepo {
 				m.pos = line.in.position(line.Syntax)
 			}

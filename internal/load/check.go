@@ -88,6 +88,7 @@ func (g *graph) check(ctx context.Context, visit func(*Package)) {
 				<-e.to.checked
 				maps.Copy(n.causes, e.to.causes)
 			}
+			n.foreign = n.foreignImports()
 			g.cores.acquire()
 			defer g.cores.release()
 			switch {
@@ -166,6 +167,7 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 			usesCgo = usesCgo || slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return importPath(spec) == "C" })
 		}
 	}
+	sources := n.sources
 	n.sources = nil
 	if len(p.Files) == 0 {
 		return
@@ -193,11 +195,12 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 		return
 	}
 	n.types = p.Types
+	n.hideForeignText(p.Info)
 
 	// Type errors that follow from another fault, or from not running cgo, are not news.
 	explained := len(n.faults)+len(n.causes)+len(g.modules.faults) > 0
 	if len(typeErrors) > 0 && !explained && !usesCgo {
-		n.faults = append(n.faults, g.typeFault(n, typeErrors))
+		n.faults = append(n.faults, g.typeFault(n, sources, typeErrors))
 	}
 	if err := recovering(func() { visit(p) }); err != nil {
 		n.faults = append(n.faults, newCause(whole, "cannot analyse package %s: %v", n.path, err))

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -27,6 +28,8 @@ type Dependencies struct {
 	funcs, vars memo[string, answer[*ir.Func]]
 	types       memo[string, answer[*ir.TypeDecl]]
 	code        memo[*declaration, answer[*ir.Func]]
+
+	timeouts sync.Map
 
 	mu      sync.Mutex
 	checker *checker
@@ -56,7 +59,7 @@ func (l *Loader) Dependencies(ctx context.Context, target Target) (*Dependencies
 	}
 	d := newDependencies(ctx, g)
 	d.standard = l.standard.get(g.env.GOROOT, func() *Dependencies {
-		return newDependencies(ctx, &graph{Loader: l, env: g.env, platform: g.platform, modules: &buildList{}})
+		return newDependencies(ctx, &graph{setting: setting{Loader: l, env: g.env, modules: &buildList{}, platform: g.defaults, defaults: g.defaults}})
 	})
 	return d, nil
 }
@@ -184,7 +187,7 @@ func (d *Dependencies) find(path string) (*node, error) {
 		if m := g.modules.nearest(path); m != nil && m.local != nil && m.local.dir.inRepo || looksStandard(path) && n.faults[0].kind == unprovided {
 			return nil, nil
 		}
-		return nil, n.unavailable()
+		return nil, d.note(n.unavailable())
 	}
 	return n, nil
 }
@@ -252,9 +255,29 @@ func (d *Dependencies) check(n *node, work func(*checker, *node) error) error {
 		d.checker = nil
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", n.fileName(""), err)
+		return d.note(fmt.Errorf("cannot read %s: %w", n.fileName(""), err))
 	}
 	return d.ctx.Err()
+}
+
+// note remembers an error if the clock caused it, and returns it.
+func (d *Dependencies) note(err error) error {
+	if errors.Is(err, errTooSlow) {
+		d.timeouts.Store(err.Error(), true)
+	}
+	return err
+}
+
+// Timeouts returns each failure so far that a limit of time caused, sorted. On
+// a quicker machine there would have been an answer, so none may count as a pass.
+func (d *Dependencies) Timeouts() (messages []string) {
+	for _, d := range []*Dependencies{d, d.standard} {
+		for message := range d.timeouts.Range {
+			messages = append(messages, message.(string))
+		}
+	}
+	slices.Sort(messages)
+	return messages
 }
 
 // cutLastName cuts a name at its last dot, if that is after the last slash.

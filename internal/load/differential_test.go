@@ -74,11 +74,11 @@ func loadTop(t *testing.T, dir string) []*Package {
 	files, err := listFiles(os.DirFS(dir))
 	must(t, err)
 	var got collector
-	for _, target := range l.Plan(files, nil) {
+	for _, target := range l.Plan(t.Context(), files, nil) {
 		if target.File == "go.mod" || target.File == "go.work" {
-			problems, err := l.Load(t.Context(), target, got.add)
-			if err != nil || len(problems) > 0 {
-				t.Fatal(err, problems)
+			result, err := l.Load(t.Context(), target, got.add)
+			if err != nil || len(result.Problems) > 0 {
+				t.Fatal(err, result.Problems)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"slices"
 
@@ -111,6 +110,10 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 		return at
 	}
 
+	if m.doubt != nil {
+		at.faults = []*cause{m.doubt}
+		return at
+	}
 	root, ok := g.env.cached(m.release)
 	if sum, vouched := g.modules.sums[m.release]; !vouched && g.env.flag("mod") != "mod" {
 		c := newCause(m.pos, "go.sum has no entry for %s; run go mod tidy", m.release)
@@ -120,7 +123,7 @@ func (g *graph) findIn(ctx context.Context, m *provider, importPath string) loca
 		err := g.goCommand.download(ctx, m.release, sum)
 		if root, ok = g.env.cached(m.release); !ok {
 			c := newCause(m.pos, "cannot download %s: %v; see that go mod download works here", m.release, err)
-			c.kind = failedDownload
+			c.kind, c.err = failedDownload, err
 			at.faults = []*cause{c}
 		}
 	}
@@ -162,4 +165,9 @@ func (n *node) fileName(file string) string {
 }
 
 // unavailable says why a package has no files.
-func (n *node) unavailable() error { return errors.New(n.faults[0].Message) }
+func (n *node) unavailable() error { return unavailableError{n.faults[0]} }
+
+type unavailableError struct{ cause *cause }
+
+func (e unavailableError) Error() string { return e.cause.Message }
+func (e unavailableError) Unwrap() error { return e.cause.err }

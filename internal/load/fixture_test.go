@@ -99,12 +99,12 @@ func loadFolder(ctx context.Context, dir string, visit func(*Package)) (all []Pr
 		return nil, err
 	}
 	l := New(Config{Root: dir, FS: root.FS()})
-	for _, target := range l.Plan(files, nil) {
-		problems, err := l.Load(ctx, target, visit)
+	for _, target := range l.Plan(ctx, files, nil) {
+		result, err := l.Load(ctx, target, visit)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, problems...)
+		all = append(all, result.Problems...)
 	}
 	return all, nil
 }

@@ -1,16 +1,15 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"go/build"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -20,6 +19,8 @@ import (
 // GOROOT, or in a local module beside the repository.
 type folder struct {
 	inRepo bool
+	// foreign says that it is of a local module outside the repository.
+	foreign bool
 	// path has forward slashes. Outside the repository it is absolute.
 	path string
 }
@@ -27,7 +28,7 @@ type folder struct {
 func repoFolder(name string) folder { return folder{inRepo: true, path: name} }
 func diskFolder(name string) folder { return folder{path: filepath.ToSlash(name)} }
 
-func (f folder) join(name string) folder { return folder{f.inRepo, path.Join(f.path, name)} }
+func (f folder) join(name string) folder { return folder{f.inRepo, f.foreign, path.Join(f.path, name)} }
 
 // locate returns the folder that a go.mod or go.work file in base means by name.
 func (l *Loader) locate(base folder, name string) folder {
@@ -38,10 +39,32 @@ func (l *Loader) locate(base folder, name string) folder {
 			name = filepath.Join(l.config.Root, name)
 		}
 	}
-	if rel, err := filepath.Rel(l.config.Root, name); err == nil && filepath.IsLocal(rel) {
-		return repoFolder(filepath.ToSlash(rel))
+	if dir, ok := l.inRepository(name); ok {
+		return dir
 	}
-	return diskFolder(name)
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		if dir, ok := l.inRepository(target); ok {
+			return dir
+		}
+	}
+	return folder{foreign: true, path: filepath.ToSlash(name)}
+}
+
+func (l *Loader) inRepository(name string) (folder, bool) {
+	rel, err := filepath.Rel(l.config.Root, name)
+	return repoFolder(filepath.ToSlash(rel)), err == nil && filepath.IsLocal(rel) && l.holds(filepath.ToSlash(rel))
+}
+
+// holds reports whether a name below the root is in the repository, which may be several checkouts side by side.
+func (l *Loader) holds(name string) bool {
+	parts, ok := l.config.FS.(interface{ Holds(string) bool })
+	return !ok || parts.Holds(name)
+}
+
+// leadsIntoGit reports whether a file on disk is in a .git folder, once links are followed.
+func leadsIntoGit(name string) bool {
+	target, _ := filepath.EvalSymlinks(filepath.FromSlash(name)) // what cannot be followed cannot be read
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(target), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 }
 
 func (l *Loader) open(dir folder) (fsys fs.FS, name string) {
@@ -62,6 +85,9 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
 
 // readFile reads a regular file of bounded size. Opening a pipe would block.
 func (l *Loader) readFile(dir folder, name string) ([]byte, error) {
+	if dir.foreign && leadsIntoGit(path.Join(dir.path, name)) {
+		return nil, errors.New("it leads into .git")
+	}
 	fsys, base := l.open(dir)
 	name = path.Join(base, name)
 	info, err := fs.Stat(fsys, name)
@@ -117,42 +143,46 @@ type source struct {
 	text []byte
 }
 
+// leftOut is what there is to say of the files that were not read, or that another build may not read.
+type leftOut struct {
+	unreadable []finding.Error
+	// oversized names a file outside the repository that was passed over for its size.
+	oversized string
+	// conditional are the files that a build's tags may take or leave.
+	conditional []string
+}
+
 // readSources calls use with each named file that meets its build constraints.
-// With no build context, each one does. It returns the files that it could not read,
-// and a file outside the repository that it passed over for its size.
-func (l *Loader) readSources(ctx context.Context, dir folder, names []string, platform *build.Context, use func(source)) (failures []finding.Error, oversized string) {
+// With no build context, each one does.
+func (l *Loader) readSources(ctx context.Context, dir folder, names []string, platform *build.Context, use func(source)) (rest leftOut) {
 	for _, name := range names {
 		if ctx.Err() != nil {
 			break
 		}
 		text, ok, err := l.readSource(dir, name, platform)
-		if errors.Is(err, errTooLarge) && !dir.inRepo {
-			oversized = name // a dependency's embedded assets, which the user cannot change
-			continue
+		if isConditional(text) {
+			rest.conditional = append(rest.conditional, name)
 		}
-		if file := path.Join(dir.path, name); err != nil {
-			failures = append(failures, finding.Error{Pos: finding.Position{File: file}, Message: "cannot read the Go file: " + err.Error()})
-		} else if ok {
-			use(source{file, text})
+		switch at := (finding.Position{File: path.Join(dir.path, name)}); {
+		case errors.Is(err, errTooLarge) && !dir.inRepo:
+			rest.oversized = name // a dependency's embedded assets, which the user cannot change
+		case err != nil && !dir.inRepo && text != nil: // the error quotes it
+			rest.unreadable = append(rest.unreadable, finding.Error{Pos: at, Message: "cannot read the Go file: its first lines are not valid"})
+		case err != nil:
+			rest.unreadable = append(rest.unreadable, finding.Error{Pos: at, Message: "cannot read the Go file: " + err.Error()})
+		case ok:
+			use(source{at.File, text})
 		}
 	}
-	return failures, oversized
+	return rest
 }
 
-func (l *Loader) readSource(dir folder, name string, platform *build.Context) (text []byte, matches bool, err error) {
+func (l *Loader) readSource(dir folder, name string, platform *build.Context) (text []byte, selected bool, err error) {
 	if platform == nil {
 		text, err = l.readFile(dir, name)
 		return text, true, err
 	}
-	// MatchFile opens only the files whose names suit the platform.
-	reading := *platform
-	reading.OpenFile = func(string) (io.ReadCloser, error) {
-		var err error
-		text, err = l.readFile(dir, name)
-		return io.NopCloser(bytes.NewReader(text)), err
-	}
-	matches, err = reading.MatchFile("", name)
-	return text, matches, err
+	return selects(platform, name, func() ([]byte, error) { return l.readFile(dir, name) })
 }
 
 // commonest returns the name that occurs most often, or the first of several.

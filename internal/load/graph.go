@@ -16,10 +16,7 @@ import (
 
 // A graph holds the packages that one target reaches.
 type graph struct {
-	*Loader
-	env      *goEnv
-	platform *build.Context
-	modules  *buildList
+	setting
 	// onDemand says that every package is read as a dependency, and checked by [graph.settle].
 	onDemand bool
 
@@ -29,6 +26,16 @@ type graph struct {
 	// own are the user's packages. After discover, nodes are those and all
 	// that they import, each after its imports.
 	own, nodes []*node
+}
+
+// A setting is all that decides which files a target has.
+type setting struct {
+	*Loader
+	env     *goEnv
+	modules *buildList
+	build   Build
+	// platform chooses the files of the build, and defaults those of none.
+	platform, defaults *build.Context
 }
 
 // A node is a package: the user's own, a dependency, or one that is missing.
@@ -44,6 +51,8 @@ type node struct {
 	sources []*ownFile // of the user's own package
 	tokens  int        // in its sources
 	outline *outline   // of a dependency
+	// conditional are the files that a build's tags may take or leave.
+	conditional []string
 
 	mu      sync.Mutex
 	imports map[string]edge // by the path as it is written
@@ -58,6 +67,8 @@ type node struct {
 	types   *types.Package
 	// causes are its own faults and those of all that it imports.
 	causes map[*cause]bool
+	// foreign are the packages that it imports, at any remove, from local modules outside the repository.
+	foreign map[*node]bool
 }
 
 // An edge is an import, at the first line that has it.
@@ -156,10 +167,10 @@ func (g *graph) read(ctx context.Context, n *node) string {
 			g.readOwn(ctx, n)
 		case len(n.files) > 0:
 			n.outline = g.readOutline(ctx, n.location)
-			n.name = cmp.Or(n.outline.name, n.name)
+			n.name, n.conditional = cmp.Or(n.outline.name, n.name), n.outline.conditional
 			for _, failure := range n.outline.unreadable {
 				if !n.dir.inRepo {
-					failure = finding.Error{Message: failure.Pos.File + ": " + failure.Message}
+					failure = finding.Error{Message: n.fileName(failure.Pos.File) + ": " + failure.Message}
 				}
 				n.faults = append(n.faults, &cause{Error: failure})
 			}
@@ -176,7 +187,7 @@ func (g *graph) readOwn(ctx context.Context, n *node) {
 		platform = nil
 	}
 	var names []string
-	unreadable, _ := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
+	rest := g.readSources(ctx, n.dir, n.files, platform, func(src source) {
 		f, fault := g.survey(src, MaxPackageTokens-n.tokens)
 		switch {
 		case fault != nil:
@@ -186,7 +197,8 @@ func (g *graph) readOwn(ctx context.Context, n *node) {
 			n.sources, names = append(n.sources, f), append(names, f.header.Name.Name)
 		}
 	})
-	for _, failure := range unreadable {
+	n.conditional = rest.conditional
+	for _, failure := range rest.unreadable {
 		n.faults = append(n.faults, &cause{Error: failure})
 	}
 	n.name = cmp.Or(commonest(names), n.name)

@@ -6,7 +6,8 @@
 // function bodies. So a dependency's scope may lack names that its source has.
 //
 // The go command never sees the repository, which is read through one [fs.FS].
-// It is asked only for its settings and to download missing modules. Nothing in
+// It is asked only for its settings, and about modules that have to be downloaded.
+// Nothing in
 // a repository can thus make it switch toolchains, run cgo, or rewrite a file.
 package load
 
@@ -90,11 +91,12 @@ type Loader struct {
 	cores     semaphore
 	checkTime time.Duration
 
-	goCommand goCommand
-	modFiles  memo[folder, *modFile]
-	outlines  memo[outlineKey, *outline]
-	skims     memo[outlineKey, *skim]
-	standard  memo[string, *Dependencies] // by GOROOT
+	goCommand         goCommand
+	modFiles, nearest memo[folder, *modFile]
+	buildLists        memo[string, *buildList]
+	outlines          memo[outlineKey, *outline]
+	skims             memo[outlineKey, *skim]
+	standard          memo[string, *Dependencies] // by GOROOT
 }
 
 // New returns a loader for a repository.
@@ -106,7 +108,7 @@ func New(config Config) *Loader {
 		fset:      fset,
 		cores:     make(semaphore, runtime.GOMAXPROCS(0)),
 		checkTime: MaxCheckTime,
-		goCommand: goCommand{connections: make(semaphore, maxDownloads)},
+		goCommand: goCommand{downloadTime: MaxDownloadTime, connections: make(semaphore, maxDownloads)},
 	}
 }
 
@@ -114,9 +116,9 @@ func New(config Config) *Loader {
 // packages that they import. It calls visit with each, after those that it
 // imports, from several goroutines. It keeps no syntax of a visited package.
 //
-// Broken code is visited too, and each cause is returned once, sorted. The
-// error is that of ctx, [ErrNoGo], or a failure of the go command itself.
-func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) ([]Problem, error) {
+// Broken code is visited too. The error is that of ctx, [ErrNoGo], a refusal
+// of the go command's settings, or a failure of the go command itself.
+func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) (*Result, error) {
 	g, err := l.newGraph(ctx, target)
 	if err != nil {
 		return nil, err
@@ -126,7 +128,7 @@ func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return g.problems(), nil
+	return g.result(), nil
 }
 
 func (l *Loader) newGraph(ctx context.Context, target Target) (*graph, error) {
@@ -134,9 +136,13 @@ func (l *Loader) newGraph(ctx context.Context, target Target) (*graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	modules := l.readBuildList(env, target)
+	modules := l.buildLists.get(target.File, func() *buildList { return l.readBuildList(ctx, env, target) })
 	if modules.top != nil {
 		env = env.suiting(modules.top.language())
 	}
-	return &graph{Loader: l, env: env, platform: env.buildContext(l.config.Tags), modules: modules}, nil
+	s := setting{Loader: l, env: env, modules: modules, build: target.Build, defaults: l.platformOf(env, Build{})}
+	if s.platform = s.defaults; target.Build.String() != "" {
+		s.platform = l.platformOf(env, target.Build)
+	}
+	return &graph{setting: s}, nil
 }

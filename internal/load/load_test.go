@@ -174,8 +174,9 @@ func TestSlowTypesAreGivenUp(t *testing.T) {
 	}
 	l := New(Config{Root: t.TempDir(), FS: fstest.MapFS{"slow.go": {Data: []byte(text)}}})
 	l.checkTime = time.Millisecond
-	problems, err := l.Load(t.Context(), l.Plan([]string{"slow.go"}, nil)[0], func(*Package) { t.Error("the package was visited") })
+	result, err := l.Load(t.Context(), l.Plan(t.Context(), []string{"slow.go"}, nil)[0], func(*Package) { t.Error("the package was visited") })
 	must(t, err)
+	problems := result.Problems
 	if len(problems) != 1 || problems[0].Pos.File != "slow.go" || !strings.Contains(problems[0].Message, "longer than the limit of 1ms") {
 		t.Errorf("problems: %v", problems)
 	}
@@ -224,8 +225,9 @@ func Since() {}
 		l.goCommand.once.Do(func() {
 			l.goCommand.env = &goEnv{GOROOT: filepath.Join(dir, "old"), GOMODCACHE: filepath.Join(dir, cache), GOVERSION: "go1.22.5"}
 		})
-		problems, err := l.Load(t.Context(), Target{File: "go.mod", Dirs: []string{"."}}, func(*Package) {})
+		result, err := l.Load(t.Context(), Target{File: "go.mod", Dirs: []string{"."}}, func(*Package) {})
 		must(t, err)
+		problems := result.Problems
 		return problems
 	}
 	if problems := load("cache"); len(problems) > 0 {
@@ -251,7 +253,7 @@ func TestPlan(t *testing.T) {
 		"svc/a/a.go", "svc/a/testdata/x/x.go", "svc/a/vendor/v/v.go", "svc/a/.git/g.go", "svc/a/only/x_test.go", "svc/a/doc/README.md",
 		"svc/b/web/w.go", "svc/b/cmd/web/w.go", "svc/_example/main.go", "scripts/unmentioned.go",
 	}
-	got := New(Config{Root: t.TempDir(), FS: files}).Plan(found, []string{"svc/a/testdata/y/y.go", "scripts/generate.go"})
+	got := New(Config{Root: t.TempDir(), FS: files}).Plan(t.Context(), found, []string{"svc/a/testdata/y/y.go", "scripts/generate.go"})
 	want := []Target{
 		{Dirs: []string{"scripts"}, Files: []string{"scripts/generate.go"}},
 		{File: "svc/_example/go.mod", Dirs: []string{"svc/_example"}},

@@ -65,3 +65,26 @@ func TestCancelLeavesNoChild(t *testing.T) {
 	_, err = io.ReadAll(child)
 	must(t, errors.Join(err, child.Close()))
 }
+
+func TestModuleOutsideDoesNotLeadIntoGit(t *testing.T) {
+	dir := unpack(t, `
+-- repo/go.mod --
+module app
+
+require example.com/lib v0.0.0
+
+replace example.com/lib => ../lib
+-- repo/app.go --
+package app
+
+import "example.com/lib"
+
+var _ = lib.Name
+-- repo/.git/config --
+package lib
+-- lib/go.mod --
+module example.com/lib
+`)
+	must(t, os.Symlink("../repo/.git/config", filepath.Join(dir, "lib", "lib.go")))
+	expect(t, filepath.Join(dir, "repo"), "app\napp.go:3:8: example.com/lib@v0.0.0/lib.go: cannot read the Go file: it leads into .git [.]\n")
+}

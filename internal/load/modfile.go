@@ -22,6 +22,7 @@ type modFile struct {
 	goLine   *modfile.Go
 	requires []*modfile.Require
 	replaces []*modfile.Replace
+	excludes []*modfile.Exclude
 	ignores  []*modfile.Ignore
 	uses     []folder
 	// unreadable says why there is no text, and broken is the text's first fault.
@@ -30,6 +31,9 @@ type modFile struct {
 }
 
 func (f *modFile) faulty() bool { return f.unreadable != nil || f.broken != nil }
+
+// isWorkspace reports whether f is a go.work file, to which GOWORK may give any name.
+func (f *modFile) isWorkspace() bool { return f.name != "go.mod" }
 
 func (f *modFile) path() string { return path.Join(f.dir.path, f.name) }
 
@@ -53,10 +57,12 @@ func (f *modFile) language() string {
 	return version.Lang("go" + f.goLine.Version)
 }
 
+var byteOrderMark = []byte("\ufeff")
+
 // readText reads a file without its byte order mark.
 func (l *Loader) readText(dir folder, name string) ([]byte, error) {
 	text, err := l.readFile(dir, name)
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+	return bytes.TrimPrefix(text, byteOrderMark), err
 }
 
 // readModFile reads dir's file of that name, go.mod or go.work.
@@ -86,7 +92,7 @@ func (l *Loader) readModFile(dir folder, name string) *modFile {
 }
 
 func (l *Loader) parseModFile(f *modFile, text []byte) error {
-	if f.name == "go.work" {
+	if f.isWorkspace() {
 		work, err := modfile.ParseWork(f.name, text, nil)
 		if err != nil {
 			return err
@@ -101,7 +107,7 @@ func (l *Loader) parseModFile(f *modFile, text []byte) error {
 	if err != nil {
 		return err
 	}
-	f.goLine, f.requires, f.replaces, f.ignores = mod.Go, mod.Require, mod.Replace, mod.Ignore
+	f.goLine, f.requires, f.replaces, f.excludes, f.ignores = mod.Go, mod.Require, mod.Replace, mod.Exclude, mod.Ignore
 	if mod.Module != nil {
 		f.module = mod.Module.Mod.Path
 	}
@@ -118,10 +124,9 @@ func withoutLines(text []byte, faults modfile.ErrorList) []byte {
 	return bytes.Join(lines, []byte("\n"))
 }
 
-// readSums returns the lines of a go.sum file that vouch for a module's
-// content, each with the line for its go.mod. A missing file has none.
-func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
-	text, _ := l.readText(dir, name)
+// parseSums returns the lines of a go.sum file that vouch for a module's
+// content, each with the line for its go.mod.
+func parseSums(text []byte) map[module.Version]string {
 	content, manifests := map[module.Version]string{}, map[module.Version]string{}
 	for line := range strings.Lines(string(text)) {
 		fields := strings.Fields(line)
@@ -146,7 +151,7 @@ func (l *Loader) readSums(dir folder, name string) map[module.Version]string {
 // the first line says whose it is.
 func (l *Loader) readVendored(f *modFile) map[string]vendoredModule {
 	text, err := l.readText(f.dir.join("vendor"), "modules.txt")
-	if err != nil || bytes.HasPrefix(text, []byte("## workspace")) != (f.name == "go.work") {
+	if err != nil || bytes.HasPrefix(text, []byte("## workspace")) != f.isWorkspace() {
 		return nil
 	}
 	modules := map[string]vendoredModule{}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
 	"maps"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // An outline indexes the declarations of a dependency. It does not depend on
@@ -22,12 +21,10 @@ type outline struct {
 	// and for a type its methods.
 	declarations map[string][]*declaration
 	// inits are what runs only for its effects: init functions, and "var _ = f()".
-	inits      []*declaration
-	files      []*outlineFile
-	count      int
-	unreadable []finding.Error
-	// oversized names a file that was left out for its size.
-	oversized string
+	inits []*declaration
+	files []*outlineFile
+	count int
+	leftOut
 }
 
 // An outlineFile is a dependency's file, with only its package clause and imports.
@@ -59,14 +56,30 @@ type reference struct{ qualifier, name string }
 type outlineKey struct {
 	dir      folder
 	releases int
-}
-
-func (g *graph) outlineKey(dir folder) outlineKey {
-	return outlineKey{dir, len(g.platform.ReleaseTags)}
+	// variant tells a build's choice of files from the default one.
+	variant string
 }
 
 func (g *graph) readOutline(ctx context.Context, at location) *outline {
-	return g.outlines.get(g.outlineKey(at.dir), func() *outline {
+	key := outlineKey{dir: at.dir, releases: len(g.platform.ReleaseTags)}
+	o := g.outlineFor(ctx, key, at, g.defaults)
+	if platform := g.platformAt(at); platform != g.defaults {
+		key.variant = strings.Join(g.differing(at.dir, o.conditional, g.defaults, platform), " ")
+		o = g.outlineFor(ctx, key, at, platform)
+	}
+	return o
+}
+
+// platformAt returns what chooses a package's files. The standard library does the same under any build.
+func (g *graph) platformAt(at location) *build.Context {
+	if at.module == nil {
+		return g.defaults
+	}
+	return g.platform
+}
+
+func (g *graph) outlineFor(ctx context.Context, key outlineKey, at location, platform *build.Context) *outline {
+	return g.outlines.get(key, func() *outline {
 		g.cores.acquire()
 		defer g.cores.release()
 
@@ -76,14 +89,14 @@ func (g *graph) readOutline(ctx context.Context, at location) *outline {
 		}
 		var files []splitFile
 		var names []string
-		unreadable, oversized := g.readSources(ctx, at.dir, at.files, g.platform, func(src source) {
+		rest := g.readSources(ctx, at.dir, at.files, platform, func(src source) {
 			header, declarations := split(src.text)
 			// A dependency's faults show in the code that uses it, if anywhere.
 			file, _ := parser.ParseFile(g.fset, src.path, header, parser.SkipObjectResolution)
 			f := splitFile{&outlineFile{file, path.Base(src.path)}, declarations}
 			files, names = append(files, f), append(names, file.Name.Name)
 		})
-		o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, unreadable: unreadable, oversized: oversized}
+		o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, leftOut: rest}
 		for _, f := range files {
 			if f.Name.Name == o.name {
 				o.files = append(o.files, f.outlineFile)

@@ -2,9 +2,10 @@ package load
 
 import (
 	"cmp"
+	"context"
 	"maps"
-	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -19,28 +20,38 @@ type Target struct {
 	// Files, if there are any, are the files of the only folder in Dirs. They
 	// are loaded as "go run" would load them, whatever their build constraints.
 	Files []string
+	Build Build
 }
 
 // Plan groups Go files into targets, in a fixed order. Of the files that a walk
 // found, it drops those that "./..." would not match. Files that the user
 // named are kept in any folder. Tests and other kinds of file are passed over.
-func (l *Loader) Plan(found, named []string) []Target {
-	p := planner{Loader: l, nearest: map[folder]*modFile{}}
+func (l *Loader) Plan(ctx context.Context, found, named []string) []Target {
 	dirs := map[string][]string{}
 	for i, file := range slices.Concat(found, named) {
-		if dir := path.Dir(file); isGoFile(path.Base(file)) && (i >= len(found) || p.matchesWildcard(dir)) {
+		if dir := path.Dir(file); isGoFile(path.Base(file)) && (i >= len(found) || l.matchesWildcard(dir)) {
 			dirs[dir] = append(dirs[dir], file)
 		}
 	}
 
+	if len(dirs) == 0 {
+		return nil
+	}
+	env, err := l.goCommand.environment(ctx)
+	if err != nil {
+		env = &goEnv{} // loading reports it
+	}
 	var targets []Target
 	packages := map[string][]string{}
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		if mod := p.above(dir, "go.mod"); mod != nil {
-			file := p.workspace(mod).path()
+		if mod := l.above(dir, "go.mod"); mod != nil {
+			file := mod.path()
+			if work := l.workspaceOf(env, mod.dir); work != nil && work.dir.inRepo && slices.Contains(work.uses, mod.dir) {
+				file = work.path()
+			}
 			packages[file] = append(packages[file], dir)
 		} else {
-			targets = append(targets, l.loosePrograms(dir, named)...)
+			targets = append(targets, l.loosePrograms(env, dir, named)...)
 		}
 	}
 	for file, dirs := range packages {
@@ -50,39 +61,36 @@ func (l *Loader) Plan(found, named []string) []Target {
 	return targets
 }
 
-type planner struct {
-	*Loader
-	nearest map[folder]*modFile
-}
-
 // above returns the nearest file of that name in dir or above it, or nil.
-func (p planner) above(dir, name string) *modFile {
-	key := repoFolder(dir).join(name)
-	f, ok := p.nearest[key]
-	if !ok {
-		if p.has(repoFolder(dir), name) {
-			f = p.readModFile(repoFolder(dir), name)
-		} else if dir != "." {
-			f = p.above(path.Dir(dir), name)
+func (l *Loader) above(dir, name string) *modFile {
+	return l.nearest.get(repoFolder(dir).join(name), func() *modFile {
+		switch {
+		case !l.holds(dir):
+			return nil
+		case l.has(repoFolder(dir), name):
+			return l.readModFile(repoFolder(dir), name)
+		case dir == ".":
+			return nil
 		}
-		p.nearest[key] = f
-	}
-	return f
+		return l.above(path.Dir(dir), name)
+	})
 }
 
-// workspace returns the go.work file that uses mod, or else mod itself.
-func (p planner) workspace(mod *modFile) *modFile {
-	work := p.above(mod.dir.path, "go.work")
-	if work == nil || os.Getenv("GOWORK") == "off" || !slices.Contains(work.uses, mod.dir) {
-		return mod
+// workspaceOf returns the workspace file that the go command would read in a folder of the repository, or nil.
+func (l *Loader) workspaceOf(env *goEnv, dir folder) *modFile {
+	switch env.GOWORK {
+	case "off":
+		return nil
+	case "":
+		return l.above(dir.path, "go.work")
 	}
-	return work
+	return l.readModFile(l.locate(dir, filepath.Dir(env.GOWORK)), filepath.Base(env.GOWORK))
 }
 
 // matchesWildcard reports whether "./..." matches dir in the root of its module.
-func (p planner) matchesWildcard(dir string) bool {
+func (l *Loader) matchesWildcard(dir string) bool {
 	below := dir
-	if mod := p.above(dir, "go.mod"); mod != nil {
+	if mod := l.above(dir, "go.mod"); mod != nil {
 		below, _ = within(mod.dir.path, dir)
 		for _, ignore := range mod.ignores {
 			// https://go.dev/ref/mod#go-mod-file-ignore
@@ -112,8 +120,8 @@ func within(dir, name string) (rel string, ok bool) {
 // loosePrograms returns the targets of a folder outside any module. Such a
 // folder often holds several programs of a file each. Each then goes with the
 // files that have no main function.
-func (l *Loader) loosePrograms(dir string, named []string) []Target {
-	platform := (&goEnv{}).buildContext(l.config.Tags)
+func (l *Loader) loosePrograms(env *goEnv, dir string, named []string) []Target {
+	platform := env.buildContext(l.config.Tags)
 	var mains, others []string
 	for _, name := range l.goFiles(repoFolder(dir)) {
 		file := path.Join(dir, name)

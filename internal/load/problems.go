@@ -16,6 +16,8 @@ import (
 type cause struct {
 	finding.Error
 	kind kind
+	// err is the failure of the go command behind it, if there is one.
+	err error
 }
 
 // Causes of one kind have one remedy, so they are reported as one problem.
@@ -37,9 +39,9 @@ func newCause(pos finding.Position, format string, args ...any) *cause {
 
 // typeFault returns the cause of a package's type errors. That is the first
 // of them, unless the standard library at hand is not one that suits.
-func (g *graph) typeFault(n *node, errs []types.Error) *cause {
+func (g *graph) typeFault(n *node, sources []*ownFile, errs []types.Error) *cause {
 	first := slices.MinFunc(errs, func(a, b types.Error) int { return g.position(a.Pos).Compare(g.position(b.Pos)) })
-	message := firstLine(first.Msg) + andMore(len(errs)-1, "in this package")
+	message := n.quotable(firstLine(first.Msg), sources) + andMore(len(errs)-1, "in this package")
 	switch onPath := g.env.language(); {
 	case n.module != nil && version.Compare(n.module.local.language(), onPath) > 0:
 		message += fmt.Sprintf("; the module needs %s, but the go on PATH is %s, so install a newer Go", n.module.local.language(), onPath)
@@ -66,8 +68,8 @@ func (g *graph) problems() []Problem {
 				continue
 			}
 			placed := *c
-			if !placed.Pos.IsValid() && g.modules.top != nil {
-				placed.Pos = g.modules.top.position(nil)
+			if placed.err = nil; !placed.Pos.IsValid() {
+				placed.Pos = g.modules.pos
 			}
 			dirs[placed] = append(dirs[placed], n.dir.path)
 		}

@@ -25,14 +25,18 @@ func (d *Dependencies) skim(path string, use func(s *skim, n *node, texts func()
 		return
 	}
 	g := d.packages
-	s := g.skims.get(g.outlineKey(n.dir), func() *skim { return &skim{mentions: map[string]bool{}} })
+	key := outlineKey{dir: n.dir, releases: len(g.platform.ReleaseTags)}
+	if n.module != nil {
+		key.variant = g.build.String()
+	}
+	s := g.skims.get(key, func() *skim { return &skim{mentions: map[string]bool{}} })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	use(s, n, func() [][]byte {
 		texts := s.texts.Value()
 		if texts == nil {
 			texts = new([][]byte)
-			g.readSources(d.ctx, n.dir, n.files, g.platform, func(src source) { *texts = append(*texts, src.text) })
+			g.readSources(d.ctx, n.dir, n.files, g.platformAt(n.location), func(src source) { *texts = append(*texts, src.text) })
 			s.texts = weak.Make(texts)
 		}
 		return *texts
