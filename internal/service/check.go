@@ -84,7 +84,7 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	}
 
 	all.Add(linker.Report())
-	fixer := newFixer(services)
+	fixer := newFixer(in.FS, services)
 	for _, s := range slices.Concat(services, spare) {
 		all.judge(s, fixer)
 	}
