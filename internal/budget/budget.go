@@ -28,11 +28,11 @@ type Budget struct {
 // Then returns b followed by a step, whose Start it sets.
 func (b Budget) Then(step shutdown.Step) Budget {
 	step.Start = 0
-	return b.ThenCourse(shutdown.Summary{Steps: []shutdown.Step{step}, Total: step.Duration, AtLeast: step.Length == shutdown.Unknown})
+	return b.ThenProgram(shutdown.Summary{Steps: []shutdown.Step{step}, Total: step.Duration, AtLeast: step.Length == shutdown.Unknown})
 }
 
-// ThenCourse returns b followed by all that a program does after the signal.
-func (b Budget) ThenCourse(c shutdown.Summary) Budget {
+// ThenProgram returns b followed by all that a program does after the signal.
+func (b Budget) ThenProgram(c shutdown.Summary) Budget {
 	steps := slices.Clip(b.Steps)
 	for _, step := range c.Steps {
 		step.Start, step.Duration = add(b.Total, step.Start), clamp(step.Duration)

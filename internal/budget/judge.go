@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -22,6 +23,16 @@ type Grace struct {
 	Unitless bool
 	// Default is true if Field is not set, so that Period is the platform's own.
 	Default bool
+	Limit   Limit
+}
+
+// A Limit is the longest grace period that a platform grants. The zero value is none.
+type Limit struct {
+	Max time.Duration
+	// SetBy is the platform, or the setting that holds the limit.
+	SetBy string
+	// Reached is true if the limit decides the period, whatever the deployment asks for.
+	Reached bool
 }
 
 // Rule returns the rule that a total breaks, or "" if it fits.
@@ -42,7 +53,7 @@ func CheckProgram(c shutdown.Summary, preStop time.Duration, g Grace) (finding.F
 	if preStop > 0 {
 		b = b.Then(shutdown.Step{Name: "preStop", Duration: preStop})
 	}
-	f, found := Judge(b.ThenCourse(c), g)
+	f, found := Judge(b.ThenProgram(c), g)
 	if !found || !c.Handled {
 		return finding.Finding{}, false
 	}
@@ -79,7 +90,9 @@ func (g Grace) message(b Budget) string {
 	if b.AtLeast {
 		takes += " or more"
 	}
-	if g.Default {
+	if g.Limit.Reached {
+		period += " (the most that " + g.Limit.SetBy + " allows)"
+	} else if g.Default {
 		period = "the default " + period
 	}
 	switch {
@@ -97,24 +110,44 @@ func (g Grace) help(b Budget) string {
 	if b.Total == 0 {
 		return fmt.Sprintf("raise %s to the time that the shutdown needs", field)
 	}
-	verb, value := "raise", Format(g.Margin.Needed(b.Total))
+	verb, value := "raise", g.value(g.Margin.Needed(b.Total))
 	if g.Default {
 		verb = "set"
 	}
-	if g.Unitless {
-		value = value[:len(value)-len("s")]
+	raise, shorten := fmt.Sprintf("%s %s to %s", verb, field, value), g.shorten(b)
+	if most := g.Limit.Max; most > 0 && g.Margin.Needed(b.Total) > most {
+		shorten = cmp.Or(shorten, "shorten the waits")
+		if g.Period >= most {
+			return fmt.Sprintf("%s: %s allows no more than %s", shorten, g.Limit.SetBy, Format(most))
+		}
+		g.Period = most
+		return fmt.Sprintf("%s %s to %s, the most that %s allows, and %s", verb, field, g.value(most), g.Limit.SetBy, cmp.Or(g.shorten(b), shorten))
 	}
-	help := fmt.Sprintf("%s %s to %s", verb, field, value)
+	if shorten == "" {
+		return raise
+	}
+	return raise + ", or " + shorten
+}
 
+// value writes a period as Field takes it.
+func (g Grace) value(d time.Duration) string {
+	if g.Unitless {
+		return strings.TrimSuffix(Format(d), "s")
+	}
+	return Format(d)
+}
+
+// shorten says how to make a budget fit, or returns "" if no time would be left for it.
+func (g Grace) shorten(b Budget) string {
 	over := -g.Margin.Room(b.Total, g.Period)
 	step, ok := longest(b.Steps)
 	if left := (step.Duration - over).Truncate(time.Second); ok && left > 0 && b.runsAlone(step) {
-		return fmt.Sprintf("%s, or let %s wait %s at most", help, step.Name, Format(left))
+		return fmt.Sprintf("let %s wait %s at most", step.Name, Format(left))
 	}
 	if left := (b.Total - over).Truncate(time.Second); left > 0 {
-		return fmt.Sprintf("%s, or shorten the waits to %s in all", help, Format(left))
+		return fmt.Sprintf("shorten the waits to %s in all", Format(left))
 	}
-	return help
+	return ""
 }
 
 func longest(steps []shutdown.Step) (shutdown.Step, bool) {

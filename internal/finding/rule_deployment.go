@@ -5,6 +5,9 @@ const (
 	GraceTooShort       Rule = "grace-too-short"
 	GraceMargin         Rule = "grace-margin"
 	NoDrainDelay        Rule = "no-drain-delay"
+	DrainDelayTooShort  Rule = "drain-delay-too-short"
+	SidecarStopsFirst   Rule = "sidecar-stops-first"
+	RolloutGap          Rule = "rollout-gap"
 	PreStopCannotRun    Rule = "prestop-cannot-run"
 	MisplacedField      Rule = "misplaced-field"
 	NoReadinessProbe    Rule = "no-readiness-probe"
@@ -12,6 +15,6 @@ const (
 )
 
 var deploymentRules = []Rule{
-	GraceTooShort, GraceMargin, NoDrainDelay, PreStopCannotRun, MisplacedField,
-	NoReadinessProbe, ReadinessNotFlipped,
+	GraceTooShort, GraceMargin, NoDrainDelay, DrainDelayTooShort, SidecarStopsFirst,
+	PreStopCannotRun, MisplacedField, NoReadinessProbe, ReadinessNotFlipped, RolloutGap,
 }

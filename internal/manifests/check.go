@@ -18,7 +18,7 @@ func Check(workloads []*Workload) []finding.Finding {
 	var findings []finding.Finding
 	first, variants := map[key]int{}, map[key][]Variant{}
 	for _, w := range workloads {
-		for _, f := range slices.Concat(misplacedFields(w), missingReadinessProbes(w)) {
+		for _, f := range misplacedFields(w) {
 			k := key{f.Rule, f.Pos}
 			variants[k] = append(variants[k], w.Variant)
 			if i, seen := first[k]; !seen {
@@ -27,6 +27,7 @@ func Check(workloads []*Workload) []finding.Finding {
 			} else if !reflect.DeepEqual(findings[i].Fix, f.Fix) {
 				findings[i].Fix = nil
 			}
+			findings[first[k]].Occurrences = append(findings[first[k]].Occurrences, w.Occurrence(f))
 		}
 	}
 	for k, i := range first {

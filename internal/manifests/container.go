@@ -44,13 +44,25 @@ func (r *reader) container(w *Workload, node *yamltree.Node) *Container {
 	}
 	if w.Platform == Kubernetes {
 		lifecycle := node.Field("lifecycle")
-		c.StopSignal = setting(lifecycle.Value.Get("stopSignal"))
+		c.StopSignal = r.stopSignal(w, lifecycle.Value.Field("stopSignal"))
 		c.PreStop = r.hook(lifecycle.Value.Field("preStop"))
 		if lifecycle.Value.Is(yamltree.String) {
 			c.PreStop = &Hook{Pos: lifecycle.At.Position}
 		}
 	}
+	if w.Platform == CloudRun {
+		c.StopSignal, c.SignalIsDefault = Word{Text: "SIGTERM", Pos: w.Pos}, true
+	}
 	return c
+}
+
+// stopSignal follows validateStopSignal in pkg/apis/core/validation.
+func (r *reader) stopSignal(w *Workload, f yamltree.Field) Word {
+	if os := w.Spec.Value.Get("os"); f.Value.IsSet() && os.Str("name") == "" && !HasPlaceholder(os.Str()) {
+		r.refuse(f.At.Position, "lifecycle.stopSignal needs os.name in the pod's spec; add os: {name: linux}")
+		return Word{}
+	}
+	return setting(f.Value)
 }
 
 // command reads command or args. The runtime takes an empty list for an absent one.

@@ -30,7 +30,7 @@ type reader struct {
 // A pod is a workload with what Services select it by.
 type pod struct {
 	*Workload
-	labels *yamltree.Node
+	object, labels, annotations *yamltree.Node
 	// ports holds the ports entry of each container.
 	ports map[*Container][]*yamltree.Node
 	// probed holds the ports that each container's probes connect to.
@@ -51,7 +51,8 @@ func Workloads(objects []*yamltree.Node, variant Variant) ([]*Workload, finding.
 		}
 	}
 	r.routeTraffic(objects, pods)
-	r.applyRollouts(objects, workloads)
+	r.findGaps(objects, pods)
+	findMeshes(objects, pods)
 	return workloads, r.report
 }
 
@@ -77,6 +78,9 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 		Spec:      spec,
 	}
 	w.DeclaredName = w.Name
+	if w.Platform == Knative && isCloudRun(object) {
+		w.Platform = CloudRun
+	}
 	// OpenShift fills in a DeploymentConfig's images from its triggers.
 	hasImage := func(c *yamltree.Node) bool { return c.Get("image") != nil }
 	if r.variant.Source == SourcePlain && k.name != "DeploymentConfig" && !slices.ContainsFunc(containers, hasImage) {
@@ -87,7 +91,10 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 	runOnce := k.runOnce || restart == "Never" || restart == "OnFailure" ||
 		strings.Contains(object.Str("metadata", "annotations", "helm.sh/hook"), "test")
 
-	p := &pod{Workload: w, labels: template.Get("metadata", "labels"), ports: map[*Container][]*yamltree.Node{}, probed: map[*Container][]string{}}
+	p := &pod{
+		Workload: w, object: object, labels: template.Get("metadata", "labels"), annotations: annotations(template),
+		ports: map[*Container][]*yamltree.Node{}, probed: map[*Container][]string{},
+	}
 	written := map[*yamltree.Node]*Container{}
 	inits := spec.Value.Get("initContainers").Elements()
 	for i, node := range slices.Concat(inits, containers) {
@@ -114,7 +121,7 @@ func (w *Workload) String() string { return strings.TrimSpace(w.Kind + " " + w.N
 
 func (r *reader) grace(w *Workload) Grace {
 	f := w.Spec.Value.Field(w.Platform.GraceField())
-	if !f.Value.IsSet() {
+	if !f.Value.IsSet() || w.Platform == CloudRun {
 		return Grace{Period: w.Platform.DefaultGrace(), Pos: w.Pos}
 	}
 	pos := SetAt(f)
@@ -154,17 +161,15 @@ func (r *reader) seconds(f yamltree.Field) (time.Duration, bool) {
 	return 0, false
 }
 
-// applyRollouts lets an Argo Rollout's strategy replace that of the workload that it refers to.
-func (r *reader) applyRollouts(objects []*yamltree.Node, workloads []*Workload) {
-	referred := map[[2]string]bool{}
-	for _, object := range objects {
-		if ref := object.Get("spec", "workloadRef"); ref != nil && object.Str("kind") == "Rollout" {
-			referred[[2]string{ref.Str("kind"), ref.Str("name")}] = true
+// isCloudRun tells Cloud Run's Service from Knative's, whose apiVersion and kind it has.
+func isCloudRun(service *yamltree.Node) bool {
+	isOwn := func(f yamltree.Field) bool { return strings.HasPrefix(f.Key, "run.googleapis.com/") }
+	for _, object := range []*yamltree.Node{service, service.Get("spec", "template")} {
+		if slices.ContainsFunc(annotations(object).Entries(), isOwn) || object.Get("metadata", "labels", "cloud.googleapis.com/location") != nil {
+			return true
 		}
 	}
-	for _, w := range workloads {
-		w.Recreate = w.Recreate && !referred[[2]string{w.Kind, w.Name}]
-	}
+	return false
 }
 
 func (r *reader) skip(pos finding.Position, reason, remedy string) {

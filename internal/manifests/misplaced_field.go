@@ -51,7 +51,7 @@ func findMisplaced(w *Workload, object *yamltree.Node, k kind, containers map[*y
 	s.walk(object, nil, nil)
 	for _, m := range w.Misplaced {
 		if m.Field == graceKey {
-			w.Grace.Misplaced = w.Grace.State == GraceDefault
+			w.Grace.Misplaced = w.Grace.State == GraceDefault && w.Platform != CloudRun
 			continue
 		}
 		for _, c := range w.Containers {
@@ -129,6 +129,9 @@ func misplacedFields(w *Workload) []finding.Finding {
 		case w.Platform == Knative:
 			f.Message = fmt.Sprintf("Knative does not allow %s, so it refuses the Service", m.Key)
 			f.Help = "remove it: Knative drains by itself, for up to timeoutSeconds"
+		case w.Platform == CloudRun:
+			f.Message = fmt.Sprintf("Cloud Run has no %s, so this changes nothing about the shutdown", m.Key)
+			f.Help = "remove it: Cloud Run sends SIGTERM, and SIGKILL 10s later"
 		case m.WrongLevel:
 			f.Message = fmt.Sprintf("Kubernetes does not read %s %s: %s", m.Key, m.where(w), outcome)
 			f.Help = m.moveHelp()

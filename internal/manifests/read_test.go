@@ -194,23 +194,22 @@ func TestTraffic(t *testing.T) {
 		{fixture.Container, "{selector: {}, ports: [{port: 9}]}", ""},
 		{fixture.Container, "{type: ExternalName, selector: {app: web}, ports: [{port: 9}]}", ""},
 	} {
-		workloads, report := read(web(tc.pod), "apiVersion: v1\nkind: Service\nspec: "+tc.service+"\n")
-		got, behind := "", 0
+		workloads, _ := read(web(tc.pod), "apiVersion: v1\nkind: Service\nspec: "+tc.service+"\n")
+		got := ""
 		for _, c := range workloads[0].Containers {
 			if len(c.Services) > 0 {
-				got, behind = got+c.Name, behind+1
+				got += c.Name
 			}
 		}
 		fixture.Equal(t, tc.service, got, tc.want)
-		fixture.Equal(t, "no-readiness-probe notes", len(report.Findings), behind)
 	}
 
 	inA := strings.Replace(web(fixture.Container), "  name: web", "  name: web\n  namespace: a", 1)
 	inB := strings.Replace(fixture.Service("web"), "{name: web}", "{name: web, namespace: b}", 1)
 	fixture.Equal(t, "Services of another namespace", len(only(t, inA, inB).Containers[0].Services), 0)
 
-	_, report := read(web(fixture.Container+"    readinessProbe: {grpc: {port: 80}}"), fixture.Service("web"))
-	fixture.Equal(t, "findings with a probe", len(report.Findings), 0)
+	probed := only(t, web(fixture.Container+"    readinessProbe: {grpc: {port: 80}}"), fixture.Service("web"))
+	fixture.Equal(t, "a gRPC probe is one", probed.Containers[0].Readiness != nil, true)
 }
 
 func TestTheLikeliestServiceComesFirst(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 type label struct{ key, value, dir string }
 
 var (
-	sideName    = regexp.MustCompile(`^(?:https?-)?(?:metrics|pprof|expvar|prometheus|health|healthz)$`)
+	sideName    = regexp.MustCompile(`^(?:(?:https?|tcp)-)?(?:metrics|pprof|expvar|prom|prometheus|prom-metrics|monitoring|telemetry|health|healthz)(?:-(?:port|https?))?$`)
 	sideService = regexp.MustCompile(`.-metrics(?:-service|-svc)?$`)
 )
 
@@ -32,6 +32,7 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 			}
 		}
 	}
+	balancers := r.directBalancers(objects)
 	for _, object := range objects {
 		selector := object.Get("spec").Field("selector")
 		if !isCore(object, "Service") || len(selector.Value.Entries()) == 0 || object.Str("spec", "type") == "ExternalName" {
@@ -45,11 +46,16 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 		if len(ports) == 0 { // A headless Service gives out the pod's address, for any port.
 			ports = []*yamltree.Node{nil}
 		}
-		for _, p := range r.selected(object, labelled) {
+		selected := r.selected(object, labelled)
+		service := Service{
+			Name: name, Pos: selector.At.Position, Balancer: balancers[object], headless: object.Str("spec", "clusterIP") == "None",
+			Shared: slices.ContainsFunc(selected, func(p *pod) bool { return p.Name != selected[0].Name }),
+		}
+		for _, p := range selected {
 			for _, port := range ports {
 				if c := p.listener(port); c != nil {
-					side := sideName.MatchString(port.Str("name")) || sideName.MatchString(port.Str("targetPort")) || sideService.MatchString(name)
-					c.Services = append(c.Services, Service{Name: name, Pos: selector.At.Position, Side: side, headless: object.Str("spec", "clusterIP") == "None"})
+					service.Port, service.Side = port.Str("port"), sideService.MatchString(name) || p.isSide(c, port)
+					c.Services = append(c.Services, service)
 				}
 			}
 		}
@@ -59,6 +65,19 @@ func (r *reader) routeTraffic(objects []*yamltree.Node, pods []*pod) {
 			c.Services = r.rank(c.Services, p)
 		}
 	}
+}
+
+// isSide reports whether a Service's port, or the container's that it leads to, is named for metrics, profiles or health.
+func (p *pod) isSide(c *Container, port *yamltree.Node) bool {
+	target := cmp.Or(port.Str("targetPort"), port.Str("port"))
+	if sideName.MatchString(port.Str("name")) || sideName.MatchString(target) {
+		return true
+	}
+	// One number may be declared under several names, and a headless Service with no port reaches them all.
+	reached := slices.DeleteFunc(slices.Clone(p.ports[c]), func(declared *yamltree.Node) bool {
+		return port != nil && declared.Str("containerPort") != target
+	})
+	return len(reached) > 0 && !slices.ContainsFunc(reached, func(declared *yamltree.Node) bool { return !sideName.MatchString(declared.Str("name")) })
 }
 
 // rank returns each Service once. A message names the first, which is the likeliest to bring the pod its requests.

@@ -27,8 +27,14 @@ type Workload struct {
 	// Chart is the chart whose template prints the workload, or nil.
 	Chart *Chart
 	Grace Grace
+	// Unshipped is true if it is for examples, tests or local development.
+	Unshipped bool
 	// Recreate is true if a rollout stops every old pod before it starts a new one.
 	Recreate bool
+	// Gap is nil unless a rollout can take away the last ready pod.
+	Gap *Gap
+	// Mesh is nil unless the pod has a mesh's proxy that may stop with its other containers.
+	Mesh *Mesh
 	// Beside lists the other workloads of an ECS task or a Nomad group that are not held back until this one has exited.
 	Beside []*Workload
 	// Containers holds the init containers, then the others, as they are written.
@@ -37,6 +43,13 @@ type Workload struct {
 	Misplaced []Misplaced
 	// Spec is the pod spec or the Compose service, which fixes edit. It may be empty.
 	Spec yamltree.Field
+}
+
+// Occurrence returns a finding as this workload has it.
+func (w *Workload) Occurrence(f finding.Finding) finding.Occurrence {
+	return finding.Occurrence{
+		Workload: w.Pos, Name: w.Name, Variant: w.Variant.Name, Root: w.Variant.Root, Unshipped: w.Unshipped, Severity: f.Severity, Excess: f.Excess,
+	}
 }
 
 // GraceState says how much is known of a grace period.
@@ -204,6 +217,10 @@ type Service struct {
 	Name string
 	// Pos is its selector.
 	Pos finding.Position
+	// Port is the number that the Service itself listens on, or empty.
+	Port string
+	// Shared is true if it sends to another workload as well, such as a canary.
+	Shared bool
 	// Side is true if its name, or its port's, says that it serves only metrics, profiles or health.
 	Side bool
 	// Balancer is the mark of a load balancer that sends straight to the pods, and its name. Its Pos is not valid if there is none.

@@ -83,11 +83,14 @@ func Check(ctx context.Context, in Input) (Result, error) {
 		addUp([]*Service{s}, in.Margin)
 	}
 
+	markLocalCompose(services)
+
 	all.Add(linker.Report())
 	fixer := newFixer(in.FS, services)
 	for _, s := range slices.Concat(services, spare) {
 		all.judge(s, fixer)
 	}
+	all.judgeProxies(pods)
 	for _, s := range undeployed {
 		all.add(s, s.stopSignalMismatch())
 	}

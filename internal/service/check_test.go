@@ -50,7 +50,7 @@ func overlays(waits ...string) string {
 func TestASharedFaultIsReportedOnce(t *testing.T) {
 	result := st.Check(t, st.Input(t, st.Files(program("alpine", "drain 1s WAIT")+overlays("40s", "10s", "50s"))))
 	if len(result.Findings) != 1 {
-		t.Fatalf("got %s", merger(result))
+		t.Fatalf("got %s", summary(result))
 	}
 	f := result.Findings[0]
 	if want := "shutdown can take 55s, but container api is killed after 30s (in env0 and env2)"; f.Message != want || f.Pos.String() != "base/api.yaml:8" {
@@ -106,7 +106,7 @@ func TestFixes(t *testing.T) {
 			if slices.ContainsFunc(test.holds, func(want string) bool { return !strings.Contains(text, want) }) {
 				t.Errorf("want %q in\n%s", test.holds, text)
 			}
-			if left := merger(st.Check(t, st.Input(t, files))); left != test.left {
+			if left := summary(st.Check(t, st.Input(t, files))); left != test.left {
 				t.Errorf("left %q, want %q", left, test.left)
 			}
 		})
@@ -139,7 +139,7 @@ func TestOneRehearsalForEachLaunch(t *testing.T) {
 		file("d.yaml", st.Deployment("a", "image: api")+st.Deployment("b", "image: api")+st.Deployment("c", "image: api, args: [-v]"))))
 	st.Check(t, in)
 	for _, p := range in.Programs {
-		if got, want := p.Code.(*st.Script).Rehearsals.Load(), map[string]int64{".": 2}[p.Dir]; got != want {
+		if got, want := p.Code.(*st.Script).Runs.Load(), map[string]int64{".": 2}[p.Dir]; got != want {
 			t.Errorf("%s was toRun %d times, want %d", p, got, want)
 		}
 	}
@@ -148,8 +148,8 @@ func TestOneRehearsalForEachLaunch(t *testing.T) {
 func TestAFailedRehearsalIsAnError(t *testing.T) {
 	for _, script := range []string{"fails", "panics"} {
 		result := st.Check(t, st.Input(t, st.Files(program("alpine", script)+deploy(sleep(40)))))
-		if len(result.Errors) != 1 || result.Errors[0].Pos.File != "main.go" || merger(result) != "error grace-too-short" {
-			t.Errorf("%s: errors %v, findings %q", script, result.Errors, merger(result))
+		if len(result.Errors) != 1 || result.Errors[0].Pos.File != "main.go" || summary(result) != "error grace-too-short" {
+			t.Errorf("%s: errors %v, findings %q", script, result.Errors, summary(result))
 		}
 	}
 }

@@ -36,7 +36,11 @@ func addUp(pod []*Service, margin budget.Margin) {
 func (s *Service) isSidecar() bool { return s.Container != nil && s.Container.Sidecar }
 
 func (s *Service) addUp() {
-	s.Before, s.sure = s.hook.waits, s.hook.waits.Total
+	s.sure = s.hook.waits.Total
+	if s.awaitHandler(); s.Basis == link.Stated {
+		s.sure = s.hook.waits.Total
+	}
+	s.Before = s.hook.waits
 	if other := s.waitsFor; other != nil {
 		s.Before, s.sure = s.Before.Beside(other.asPredecessor()), max(s.sure, other.sure)
 	}
@@ -44,7 +48,7 @@ func (s *Service) addUp() {
 	case s.Program == nil && found:
 		s.TimeoutVariable, s.Budget = step.Name, s.Before.Then(step)
 	case s.Shutdown.Handled:
-		s.Budget = s.Before.ThenCourse(s.Shutdown)
+		s.Budget = s.Before.ThenProgram(s.Shutdown)
 		s.Budget.AtLeast = s.Budget.AtLeast || len(s.Shutdown.Lost) > 0
 		if s.Basis == link.Stated {
 			s.sure += s.Budget.Total - s.Before.Total
@@ -77,9 +81,9 @@ func (s *Service) graceFinding() *finding.Finding {
 		return nil
 	}
 	f.Pos, f.Subject = s.Workload.Grace.Pos, s.Workload.Kind+" "+s.Workload.DeclaredName
-	composeDefault := s.Workload.Platform == manifests.Compose && grace.Default
-	if s.sure < grace.Period || composeDefault {
-		f.Severity = min(f.Severity, finding.SeverityWarning)
+	f.Severity = min(f.Severity, s.graceSeverity(f.Rule, grace))
+	if overlooked := s.Workload.Grace.Overlooked; overlooked.Pos.IsValid() {
+		f.Related = slices.Insert(f.Related, 0, overlooked)
 	}
 	if s.TimeoutVariable != "" && grace.Period > 0 {
 		f.Message = "going by " + s.TimeoutVariable + ", " + f.Message
@@ -92,7 +96,47 @@ func (s *Service) graceFinding() *finding.Finding {
 	return &f
 }
 
-// meantTotal is the budget once every hook that fails is mended.
+// graceSeverity is the most that a finding on the grace period can be sure of.
+func (s *Service) graceSeverity(rule finding.Rule, grace budget.Grace) finding.Severity {
+	w := s.Workload
+	// Nobody chose Compose's default, and beside another platform Compose is for development.
+	composeDefault := w.Platform == manifests.Compose && grace.Default
+	if composeDefault && (rule == finding.GraceMargin || s.deployedElsewhere) {
+		return finding.SeverityNote
+	}
+	// Nomad's clients may be configured outside the repository.
+	if composeDefault || s.sure < grace.Period || w.Platform == manifests.Nomad && w.Grace.Capped {
+		return finding.SeverityWarning
+	}
+	return finding.SeverityError
+}
+
+// markLocalCompose finds the Compose services whose program, Dockerfile or image another platform runs too.
+func markLocalCompose(services []*Service) {
+	type identity struct {
+		program           *link.Program
+		dockerfile, image string
+	}
+	identities := func(s *Service) []identity {
+		// An image may hold several programs, so it stands for one only where none is known.
+		if s.Program != nil {
+			return []identity{{program: s.Program}}
+		}
+		return []identity{{dockerfile: s.Dockerfile}, {image: s.imageName()}}
+	}
+	deployed := map[identity]bool{}
+	for _, s := range services {
+		for _, id := range identities(s) {
+			deployed[id] = deployed[id] || s.Workload.Platform != manifests.Compose && !s.Workload.Unshipped && id != identity{}
+		}
+	}
+	for _, s := range services {
+		s.deployedElsewhere = s.Workload.Platform == manifests.Compose && (deployed[identity{image: s.imageName()}] ||
+			slices.ContainsFunc(identities(s), func(id identity) bool { return deployed[id] }))
+	}
+}
+
+// meantTotal is the budget once every hook that fails is fixed.
 func (s *Service) meantTotal() time.Duration {
 	before := max(s.hook.waits.Total, s.hook.meant)
 	if s.waitsFor != nil {

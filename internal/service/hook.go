@@ -22,6 +22,8 @@ type hook struct {
 	missing string
 	// meant is the length of a hook that fails and would do nothing but sleep.
 	meant time.Duration
+	// requests is true if the last of its waits, and the only unknown command, is a request to the program's own server.
+	requests bool
 }
 
 func (s *Service) readHook() {
@@ -39,6 +41,7 @@ func (s *Service) readHook() {
 	case written.Kind == manifests.HookTCPSocket:
 		s.hook.fails = true
 	case written.Kind == manifests.HookHTTPGet:
+		s.hook.requests = true
 		wait("preStop httpGet", written.Pos, 0, shutdown.Unknown)
 	case written.Kind == manifests.HookExec:
 		exec := s.Hook(written.Command)
@@ -59,6 +62,24 @@ func (s *Service) readHook() {
 	default:
 		wait("preStop", written.Pos, 0, shutdown.Unknown)
 	}
+}
+
+// awaitHandler puts the waits of the program's own handler in the place of the hook's request for it.
+func (s *Service) awaitHandler() {
+	if !s.hook.requests || !s.Shutdown.PreStopServed {
+		return
+	}
+	var before budget.Budget
+	for _, step := range s.hook.waits.Steps[:len(s.hook.waits.Steps)-1] {
+		before = before.Then(step)
+	}
+	var handler shutdown.Summary
+	for _, step := range s.Shutdown.PreStop {
+		step.Name += " in the preStop handler"
+		handler.Steps, handler.Total = append(handler.Steps, step), max(handler.Total, step.Start+step.Duration)
+		handler.AtLeast = handler.AtLeast || step.Length == shutdown.Unknown
+	}
+	s.hook.waits = before.ThenProgram(handler)
 }
 
 var onlySleeps = regexp.MustCompile(`^(?:\S*sh -\w*c (?:exec )?)?(?:\S*/)?sleep (\d+(?:\.\d+)?)([smh]?)\s*;?$`)
@@ -92,14 +113,14 @@ func (s *Service) preStopCannotRun() *finding.Finding {
 	}
 	f := &finding.Finding{
 		Rule: finding.PreStopCannotRun, Severity: finding.SeverityError, Pos: s.Container.PreStop.Pos, Subject: s.subject(),
-		Message: fmt.Sprintf("the kubelet cannot run a tcpSocket hook, so the preStop of %s fails and the stop signal comes at once", s.noun()),
+		Message: fmt.Sprintf("the kubelet cannot run a tcpSocket hook, so the preStop of %s fails and %s comes at once", s.noun(), s.SignalName()),
 		Help:    "wait with preStop.sleep, which needs nothing in the image (Kubernetes 1.30 and later)",
 	}
 	if s.hook.missing == "" {
 		return f
 	}
-	f.Message = fmt.Sprintf("the preStop hook of %s needs %s, which its image lacks, so the hook fails and the stop signal comes at once",
-		s.noun(), s.hook.missing)
+	f.Message = fmt.Sprintf("the preStop hook of %s needs %s, which its image lacks, so the hook fails and %s comes at once",
+		s.noun(), s.hook.missing, s.SignalName())
 	if s.hook.meant > 0 {
 		f.Help = fmt.Sprintf("use preStop: {sleep: {seconds: %d}}, which needs nothing in the image (Kubernetes 1.30 and later)", s.hook.meant/time.Second)
 	} else {

@@ -18,6 +18,11 @@ func (v *merger) judge(s *Service, m *fixer) {
 		f.Fix = m.useSleepAction(s)
 		v.add(s, f)
 	}
-	v.add(s, s.noDrainDelay())
+	if d, known := s.delay(); known {
+		v.add(s, s.noDrainDelay(d))
+		v.add(s, s.drainDelayTooShort(d))
+	}
+	v.add(s, s.noReadinessProbe())
+	v.add(s, s.rolloutGap())
 	v.add(s, s.readinessNotFlipped())
 }

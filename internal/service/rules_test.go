@@ -23,7 +23,7 @@ func deploy(container string, pod ...string) string {
 }
 
 func expose(container string) string {
-	return file("deploy.yaml", st.Deployment("api", container)+st.Service("api"))
+	return file("deploy.yaml", st.Deployment("api", container+", readinessProbe: {tcpSocket: {port: 80}}")+st.Service("api"))
 }
 
 func hook(handler string) string { return "image: api, lifecycle: {preStop: {" + handler + "}}" }
@@ -35,7 +35,7 @@ func sidecar(fields string) string {
 	return "initContainers: [{name: proxy, image: envoyproxy/envoy, restartPolicy: Always, " + fields + "}]"
 }
 
-func merger(result service.Result) string {
+func summary(result service.Result) string {
 	var all []string
 	for _, f := range result.Findings {
 		all = append(all, fmt.Sprint(f.Severity, " ", f.Rule))
@@ -107,7 +107,7 @@ func TestRules(t *testing.T) {
 		{"a sidecar does not repeat the main container's finding", alpine("drain 40s") + deploy("image: api", sidecar("args: []")), over, "40+ 40"},
 
 		{"no delay", alpine("drain 5s") + expose("image: api"), noDelay, "5"},
-		{"no delay, and only metrics are served", alpine("drain 5s") + strings.Replace(expose("image: api"), "{port: 80}", "{name: metrics, port: 80}", 1), "note no-drain-delay", "5"},
+		{"no delay, and only metrics are served", alpine("drain 5s") + strings.Replace(expose("image: api"), "[{port: 80}", "[{name: metrics, port: 80}", 1), "", "5"},
 		{"a hook's script in a ConfigMap", file("deploy.yaml", st.Deployment("api", exec("sh, /hooks/stop.sh")+", volumeMounts: [{name: v, mountPath: /hooks}]",
 			"volumes: [{name: v, configMap: {name: hooks}}]")+"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: hooks}, data: {stop.sh: sleep 40}}"), over, "40+"},
 		{"a script that Compose binds", file("dev/up.sh", "#!/bin/sh\napp") + compose("image: alpine, command: /src/up.sh, volumes: [data:/data, './dev:/src:ro']"), "error script-no-exec", "0+"},
@@ -119,7 +119,7 @@ func TestRules(t *testing.T) {
 		{"an httpGet hook", alpine("drain 5s") + expose(hook("httpGet: {path: /, port: 80}")), "", "5+"},
 		{"an unreadable hook", alpine("drain 5s") + expose(exec("/app, drain")), "", "5+"},
 		{"a misplaced hook", alpine("drain 5s") + expose("image: api, preStop: {sleep: {seconds: 5}}"), "", "5"},
-		{"Recreate", alpine("drain 5s") + strings.Replace(expose("image: api"), "template:", "strategy: {type: Recreate}, template:", 1), "", "5"},
+		{"Recreate", alpine("drain 5s") + strings.Replace(expose("image: api"), "template:", "strategy: {type: Recreate}, template:", 1), "note rollout-gap", "5"},
 		{"a consumer behind a Service for its metrics", alpine("consumer", "drain 5s") + expose("image: api"), "", "5"},
 		{"lost before the listener closed", alpine("lost") + expose("image: api"), "", "0+"},
 
@@ -144,8 +144,8 @@ func TestRules(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			result := st.Check(t, st.Input(t, st.Files(test.repo)))
-			if merger(result) != test.want || budgets(result) != test.budgets {
-				t.Errorf("got %q with budgets %q, want %q with %q", merger(result), budgets(result), test.want, test.budgets)
+			if summary(result) != test.want || budgets(result) != test.budgets {
+				t.Errorf("got %q with budgets %q, want %q with %q", summary(result), budgets(result), test.want, test.budgets)
 			}
 			for _, f := range result.Findings {
 				if !f.Pos.IsValid() || f.Help == "" || f.Subject == "" {
@@ -169,7 +169,7 @@ func TestImagesAreJudgedAsTheyStart(t *testing.T) {
 		"only a job runs it":     {job(""), ""},
 		"a job overrides it":     {job(", args: [/migrate]"), "error shell-form"},
 	} {
-		if got := merger(st.Check(t, st.Input(t, st.Files(image+test.rest)))); got != test.want {
+		if got := summary(st.Check(t, st.Input(t, st.Files(image+test.rest)))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -186,7 +186,7 @@ func TestHookThatStopsTheService(t *testing.T) {
 		"an init ends the pod":  {exec("pkill, api") + `, command: [tini, --, dash, -c, "api serve"]`, "error shell-wrapper"},
 		"it starts a shell too": {exec(`sh, -c, "sh -c 'pkill api'"`) + stays, ""},
 	} {
-		if got := merger(st.Check(t, st.Input(t, st.Files(deploy(test.container))))); got != test.want {
+		if got := summary(st.Check(t, st.Input(t, st.Files(deploy(test.container))))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -38,6 +38,8 @@ type Service struct {
 	hook hook
 	// drainDelay is the configuration's drainDelay, or 0.
 	drainDelay time.Duration
+	// deployedElsewhere is true for a Compose service that some other platform runs too.
+	deployedElsewhere bool
 	// sure is the part of the budget that rests on no guess from a name or by elimination.
 	sure time.Duration
 	// waitsFor is the container whose exit a sidecar's signal waits for longest.
@@ -67,10 +69,17 @@ func (s *Service) Grace() (budget.Grace, bool) {
 	if w == nil || w.Grace.State == manifests.GraceUnknown || w.Grace.State == manifests.GraceUnlimited {
 		return budget.Grace{}, false
 	}
-	return budget.Grace{
+	grace := budget.Grace{
 		Period: w.Grace.Period, Margin: s.Margin, Victim: s.noun(), Field: w.Platform.GraceField(),
 		Unitless: w.Platform.GraceIsUnitless(), Default: w.Grace.State == manifests.GraceDefault,
-	}, true
+	}
+	if most := w.MaxGrace(); most < manifests.MaxPeriod && w.Platform != manifests.Knative {
+		grace.Limit = budget.Limit{Max: most, SetBy: w.Platform.String(), Reached: w.Grace.Capped || w.Platform == manifests.CloudRun}
+	}
+	if w.Platform == manifests.Nomad {
+		grace.Limit.SetBy = "max_kill_timeout on Nomad's clients"
+	}
+	return grace, true
 }
 
 // Measured reports whether anything is known of the budget.
@@ -92,9 +101,14 @@ func (s *Service) subject() string {
 // noun names the container in a message.
 func (s *Service) noun() string {
 	switch s.Workload.Platform {
-	case manifests.Compose, manifests.Nomad, manifests.Fly, manifests.Systemd, manifests.Stated:
-		return s.Workload.Kind + " " + s.Workload.DeclaredName
+	case manifests.Kubernetes, manifests.Knative, manifests.CloudRun:
+	case manifests.Fly:
+		if s.Container.Name != s.Workload.DeclaredName {
+			return "process " + s.Container.Name + " of " + s.Workload.DeclaredName
+		}
+		fallthrough
 	default:
+		return s.Workload.Kind + " " + s.Workload.DeclaredName
 	}
 	if s.Container.Name == s.Workload.DeclaredName {
 		return "container " + s.Container.Name

@@ -30,6 +30,13 @@ func (s *Service) stopSignalMismatch() *finding.Finding {
 		Message: fmt.Sprintf("the container is stopped with %s, but %s does not shut down on that signal", s.SignalName(), s.Program.Name()),
 		Help:    fmt.Sprintf("stop it with a signal that it handles, or have it stop on %s too", s.SignalName()),
 	}
+	if c := s.Container; c != nil && c.SignalIsDefault {
+		f.Message = fmt.Sprintf("%s stops %s with %s by default, but %s does not shut down on that signal",
+			s.Workload.Platform, s.noun(), s.SignalName(), s.Program.Name())
+		f.Help = fmt.Sprintf(`set kill_signal = "SIGTERM", or have the program stop on %s too`, s.SignalName())
+	} else if c != nil && (c.OnHost || c.Program != "") {
+		f.Message = fmt.Sprintf("%s is stopped with %s, but %s does not shut down on that signal", s.noun(), s.SignalName(), s.Program.Name())
+	}
 	if s.Shutdown.SubscribedAt.IsValid() {
 		f.Related = append(f.Related, finding.Related{Pos: s.Shutdown.SubscribedAt, Message: "the program asks for its signals"})
 	}

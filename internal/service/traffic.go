@@ -2,53 +2,58 @@ package service
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
 )
 
-// noDrainDelay reports a listener that closes while traffic is still sent to
-// it: the kubelet does not wait until proxies have dropped the pod's endpoint.
-func (s *Service) noDrainDelay() *finding.Finding {
-	c := s.Container
-	if len(c.Services) == 0 || s.Workload.Recreate || s.Workload.Platform != manifests.Kubernetes {
+func (s *Service) noReadinessProbe() *finding.Finding {
+	services := s.traffic()
+	if len(services) == 0 || s.Container.Readiness != nil {
 		return nil
 	}
-	// A hook that is misplaced or fails has its own finding, and one that cannot be read may wait.
-	if c.HookMisplaced || s.hook.fails || s.Before.Total > 0 || s.Before.AtLeast {
+	return &finding.Finding{
+		Rule: finding.NoReadinessProbe, Severity: finding.SeverityNote, Pos: s.Container.Pos, Subject: s.subject(),
+		Message: fmt.Sprintf("container %s has no readiness probe, so in a rollout Service %s sends it requests before it can serve them",
+			s.Container.Name, services[0].Name),
+		Help:    "add a readinessProbe that passes once the server listens",
+		Related: []finding.Related{selects(services[0])},
+	}
+}
+
+// rolloutGap reports a strategy that can leave a Service with no ready pod.
+func (s *Service) rolloutGap() *finding.Finding {
+	w, services := s.Workload, s.traffic()
+	i := slices.IndexFunc(services, func(service manifests.Service) bool { return !service.Shared })
+	if w.Gap == nil || i < 0 {
 		return nil
 	}
-	service := c.Services[0]
+	what := "every pod"
+	if w.Gap.Replicas == 1 {
+		what = "the only pod"
+	}
 	f := &finding.Finding{
-		Rule: finding.NoDrainDelay, Severity: finding.SeverityNote, Pos: c.Pos, Subject: s.subject(),
-		Message: fmt.Sprintf("Service %s still sends traffic to %s as it stops, and no preStop hook waits for that to end", service.Name, s.noun()),
-		Help:    "unless the program waits by itself, add lifecycle: {preStop: {sleep: {seconds: 5}}}",
-		Related: []finding.Related{{Pos: service.Pos, Message: "Service " + service.Name + " selects the pod"}},
+		Rule: finding.RolloutGap, Severity: finding.SeverityNote, Pos: w.Gap.Pos, Subject: w.Kind + " " + w.DeclaredName,
+		Message: fmt.Sprintf("a rollout can stop %s of %s %s before a new one is ready, so Service %s has nowhere to send requests",
+			what, w.Kind, w.DeclaredName, services[i].Name),
+		Help:    "set maxUnavailable to 0 and maxSurge to 1 or more, or run more replicas than may be unavailable",
+		Related: []finding.Related{selects(services[i])},
 	}
-	if s.Program == nil {
-		return f
+	if w.Recreate {
+		f.Message = fmt.Sprintf("Recreate stops %s of %s %s before it starts a new one, so Service %s has nowhere to send requests",
+			what, w.Kind, w.DeclaredName, services[i].Name)
+		f.Help = "use the RollingUpdate strategy, unless two versions must not run at once"
+	} else if w.Gap.Count.Pos.IsValid() {
+		f.Related = append(f.Related, w.Gap.Count)
 	}
-	// Where the analysis lost track, it may have missed a wait, unless it saw the listener close.
-	unsure := len(s.Shutdown.Lost) > 0 && !s.Shutdown.ListenerClosedAt.IsValid()
-	if !s.Shutdown.Handled || !s.Shutdown.Listens || s.Shutdown.Delays || unsure {
-		return nil
-	}
-	if !service.Side {
-		f.Severity = finding.SeverityWarning
-	}
-	f.Message = fmt.Sprintf("%s closes its listener as soon as it is told to stop, while Service %s still sends it traffic", s.noun(), service.Name)
-	f.Help = "add lifecycle: {preStop: {sleep: {seconds: 5}}}, or wait in the program before the drain, and leave room for that in the grace period"
-	if s.Shutdown.ListenerClosedAt.IsValid() {
-		f.Related = append(f.Related, finding.Related{Pos: s.Shutdown.ListenerClosedAt, Message: "the listener closes"})
-	}
-	f.Related = append(f.Related, s.programRelated())
 	return f
 }
 
 // readinessNotFlipped reports a program that waits before it drains, and says meanwhile that it is ready.
 func (s *Service) readinessNotFlipped() *finding.Finding {
 	probe, handler := s.Container.Readiness, s.Shutdown.StaleReadiness
-	if probe == nil || !s.Shutdown.Handled || !s.Shutdown.Delays || !handler.IsValid() {
+	if probe == nil || len(s.Container.Services) > 0 && len(s.traffic()) == 0 || !s.Shutdown.Handled || !s.Shutdown.Delays || !handler.IsValid() {
 		return nil
 	}
 	return &finding.Finding{

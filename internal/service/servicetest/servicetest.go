@@ -21,6 +21,7 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/manifests/sources"
+	"github.com/gracelint/gracelint/internal/platforms"
 	"github.com/gracelint/gracelint/internal/service"
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
@@ -55,7 +56,11 @@ func Input(t testing.TB, files fstest.MapFS) service.Input {
 	if err != nil || len(read.Errors) > 0 {
 		t.Fatalf("reading the manifests: %v %v", err, read.Errors)
 	}
-	in.Workloads = read.Workloads
+	more, err := platforms.Read(t.Context(), platforms.Input{FS: files, Files: in.Files})
+	if err != nil || len(more.Errors) > 0 {
+		t.Fatalf("reading the platforms' files: %v %v", err, more.Errors)
+	}
+	in.Workloads = slices.Concat(read.Workloads, more.Workloads)
 	return in
 }
 
@@ -93,20 +98,21 @@ func program(files fstest.MapFS, name string) *link.Program {
 //	library 30s          a drain bounded by a library's default
 //	wait NAME            waits for an unknown time
 //	close NAME           takes no time
+//	handler /PATH 15s    answers a request for that path after so long
 //
 // Other lines say what it is: tool (serves nothing), consumer (has no listener),
 // signals N..., swallows N, stale (its readiness never flips), lost, fails, panics.
 type Script struct {
-	// Rehearsals counts the calls of Course.
-	Rehearsals atomic.Int64
+	// Runs counts the calls of Shutdown.
+	Runs atomic.Int64
 
 	file  string
 	lines []string
 }
 
-// Course follows the script.
+// Shutdown follows the script.
 func (s *Script) Shutdown(_ context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
-	s.Rehearsals.Add(1)
+	s.Runs.Add(1)
 	c := shutdown.Summary{Serves: true, Listens: true, Signals: []shutdown.Signal{shutdown.SIGINT, shutdown.SIGTERM}}
 	var swallowed []shutdown.Signal
 	for i, line := range s.lines {
@@ -125,6 +131,13 @@ func (s *Script) Shutdown(_ context.Context, launch shutdown.Launch) (shutdown.S
 			c.StaleReadiness = pos
 		case "lost":
 			c.Lost = append(c.Lost, finding.Skip{Pos: pos, Reason: "the server is handed to an unknown library"})
+		case "handler":
+			route, length, _ := strings.Cut(rest, " ")
+			if launch.PreStopPath.Text == route {
+				var handler shutdown.Summary
+				addStep(&handler, "sleep", length, pos, launch)
+				c.PreStop, c.PreStopServed = handler.Steps, true
+			}
 		case "fails":
 			return c, errors.New("out of fuel")
 		case "panics":
@@ -168,6 +181,9 @@ func addStep(c *shutdown.Summary, verb, rest string, pos finding.Position, launc
 	switch verb {
 	case "sleep":
 		step.Name, step.Length, c.Delays = "time.Sleep", shutdown.Exact, !c.ListenerClosedAt.IsValid()
+		if c.Delays {
+			c.Delay, c.DelayUnknown = step.Start+step.Duration, err != nil
+		}
 	case "beside":
 		step.Name, step.Start = "admin.Shutdown", c.Steps[len(c.Steps)-1].Start
 	case "wait":
