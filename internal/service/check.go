@@ -90,7 +90,7 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	for _, s := range slices.Concat(services, spare) {
 		all.judge(s, fixer)
 	}
-	all.judgeProxies(pods)
+	all.judgeProxies(pods, fixer)
 	for _, s := range undeployed {
 		all.add(s, s.stopSignalMismatch())
 	}

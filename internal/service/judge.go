@@ -19,8 +19,14 @@ func (v *merger) judge(s *Service, m *fixer) {
 		v.add(s, f)
 	}
 	if d, known := s.delay(); known {
-		v.add(s, s.noDrainDelay(d))
-		v.add(s, s.drainDelayTooShort(d))
+		if f := s.noDrainDelay(d); f != nil {
+			f.Fix = m.addDelay(s, d.want)
+			v.add(s, f)
+		}
+		if f := s.drainDelayTooShort(d); f != nil {
+			f.Fix = m.raiseDelay(s, d.want, d.has)
+			v.add(s, f)
+		}
 	}
 	v.add(s, s.noReadinessProbe())
 	v.add(s, s.rolloutGap())

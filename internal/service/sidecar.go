@@ -12,7 +12,7 @@ import (
 )
 
 // judgeProxies reports each proxy that stops before a service that needs it.
-func (v *merger) judgeProxies(pods [][]*Service) {
+func (v *merger) judgeProxies(pods [][]*Service, m *fixer) {
 	byWorkload := map[*manifests.Workload][]*Service{}
 	for _, pod := range pods {
 		if len(pod) > 0 {
@@ -29,7 +29,11 @@ func (v *merger) judgeProxies(pods [][]*Service) {
 				}
 			}
 			for _, p := range proxiesAmong(beside, s.Workload.Mesh) {
-				v.add(s, s.sidecarStopsFirst(p))
+				f := s.sidecarStopsFirst(p)
+				if f != nil && p.kind != nil && s.Workload.Platform == manifests.Kubernetes {
+					f.Fix = m.makeNative(p.container)
+				}
+				v.add(s, f)
 			}
 		}
 	}
