@@ -78,3 +78,21 @@ const (
 	// Stuck never ends.
 	Stuck
 )
+
+// Settings say how a run came by its settings.
+type Settings struct {
+	// Command is the command that it ran.
+	Command Command
+	// Unread are the configuration files that it asked for and did not get.
+	Unread []Loss
+	// Overridable has, by the place of a default, the file that may override it.
+	Overridable map[finding.Position]Loss
+}
+
+// A Command is what a program's name and arguments have it do.
+type Command struct {
+	// Words has the spellings of each word that leads to it. A program's only or default command has none.
+	Words [][]string
+	// About is its help text.
+	About string
+}
