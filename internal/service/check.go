@@ -39,6 +39,8 @@ type Result struct {
 	Services []*Service
 	// Undeployed has an entry for each serving program that no container runs.
 	Undeployed []*Service
+	// Images has an entry for each image that no container runs.
+	Images []*Service
 	// Dockerfiles are those that were read, sorted.
 	Dockerfiles []string
 	// StopSignals has the signals that a program's images and containers stop it with,
@@ -96,7 +98,7 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	}
 
 	result := Result{
-		Report: all.merged(), Services: sorted(services), Dockerfiles: linker.Dockerfiles(),
+		Report: all.merged(), Services: sorted(services), Images: spare, Dockerfiles: linker.Dockerfiles(),
 		StopSignals: stopSignals(slices.Concat(services, spare, undeployed)), Room: room(pods),
 	}
 	if in.Undeployed {
