@@ -23,9 +23,10 @@ func init() {
 
 // settings are the keys under linters.settings.custom.gracelint.settings.
 type settings struct {
-	Rules       []finding.Rule      `json:"rules"`
-	Disable     []finding.Rule      `json:"disable"`
+	Rules       []string            `json:"rules"`
+	Disable     []string            `json:"disable"`
 	Notes       bool                `json:"notes"`
+	Skips       *bool               `json:"skips"`
 	Libraries   []analyzers.Library `json:"libraries"`
 	GracePeriod *duration           `json:"grace-period"`
 	PreStop     duration            `json:"pre-stop"`
@@ -45,7 +46,7 @@ func New(raw any) (register.LinterPlugin, error) {
 	}
 	p := plugin{analyzers.Settings{
 		Rules: s.Rules, Disable: s.Disable, Notes: s.Notes, Libraries: s.Libraries, PreStop: time.Duration(s.PreStop),
-		Margin: (*time.Duration)(s.Margin),
+		Margin: (*time.Duration)(s.Margin), HideSkips: s.Skips != nil && !*s.Skips,
 	}}
 	if s.GracePeriod != nil {
 		p.settings.Grace = time.Duration(*s.GracePeriod)
@@ -54,7 +55,7 @@ func New(raw any) (register.LinterPlugin, error) {
 }
 
 func (p plugin) BuildAnalyzers() ([]*analysis.Analyzer, error) {
-	return analyzers.New(p.settings), nil
+	return []*analysis.Analyzer{analyzers.Combined(p.settings)}, nil
 }
 
 func (plugin) GetLoadMode() string { return register.LoadModeTypesInfo }
@@ -62,12 +63,12 @@ func (plugin) GetLoadMode() string { return register.LoadModeTypesInfo }
 // validate refuses settings that would check less than they seem to.
 func (s settings) validate() error {
 	for _, rule := range slices.Concat(s.Rules, s.Disable) {
-		if !slices.Contains(finding.Rules(), rule) {
+		if !slices.Contains(finding.Rules(), finding.Rule(rule)) {
 			return fmt.Errorf("no rule is named %q (gracelint rules lists them)", rule)
 		}
 	}
 	for _, rule := range s.Rules {
-		budget := rule == finding.GraceTooShort || rule == finding.GraceMargin
+		budget := rule == string(finding.GraceTooShort) || rule == string(finding.GraceMargin)
 		switch {
 		case budget && s.GracePeriod == nil:
 			return fmt.Errorf("the rule %s needs grace-period", rule)

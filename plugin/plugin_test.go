@@ -12,7 +12,6 @@ import (
 	"golang.org/x/tools/go/analysis"
 
 	"github.com/gracelint/gracelint/analyzers"
-	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // build makes the plugin as golangci-lint does.
@@ -32,8 +31,8 @@ func build(t *testing.T, text string) (register.LinterPlugin, error) {
 func TestSettings(t *testing.T) {
 	for text, want := range map[string]analyzers.Settings{
 		"": {},
-		"{rules: [missing-sigterm], disable: [shell-form], notes: true}": {
-			Rules: []finding.Rule{finding.MissingSigterm}, Disable: []finding.Rule{finding.ShellForm}, Notes: true,
+		"{rules: [missing-sigterm], disable: [shell-form], notes: true, skips: false}": {
+			Rules: []string{"missing-sigterm"}, Disable: []string{"shell-form"}, Notes: true, HideSkips: true,
 		},
 		"{grace-period: 1m30s, pre-stop: 5, margin: 0}": {Grace: 90 * time.Second, PreStop: 5 * time.Second, Margin: new(time.Duration(0))},
 		// golangci-lint hands keys over in lower case.
@@ -47,7 +46,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%s:\n%s", text, diff)
 		}
 		passes, err := p.BuildAnalyzers()
-		if err != nil || len(passes) == 0 || analysis.Validate(passes) != nil {
+		if err != nil || len(passes) != 1 || passes[0].Name != "gracelint" || analysis.Validate(passes) != nil {
 			t.Errorf("%s: got analyzers %v, %v", text, passes, err)
 		}
 	}

@@ -178,10 +178,7 @@ func keep(p *load.Package) goPackage {
 			kept.commented = append(kept.commented, name)
 		}
 	}
-	kept.lowered = gocheck.Lower(gocheck.Source{
-		Fset: p.Fset, Files: p.Files, Types: p.Types, Info: p.Info,
-		FileName: func(name string) string { return name },
-	})
+	kept.lowered = gocheck.Lower(p.Source())
 	return kept
 }
 

@@ -90,8 +90,8 @@ var otherSystems = strings.Fields(`ignore cgo gc gccgo tinygo unix race msan asa
 	386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le
 	ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm`)
 
-// leastBuild returns the build with the fewest tags that takes a file, if tags of its own can.
-func (g *graph) leastBuild(name string, text []byte) (Build, bool) {
+// leastBuild returns the fewest tags to add to a build so that it takes a file, or leaves it, if tags of its own can.
+func (l *Loader) leastBuild(env *goEnv, name string, text []byte, takes bool, base Build) (Build, bool) {
 	var tags []string
 	var collect func(constraint.Expr)
 	collect = func(expr constraint.Expr) {
@@ -134,7 +134,7 @@ func (g *graph) leastBuild(name string, text []byte) (Build, bool) {
 			}
 		}
 		for _, b.NoCgo = range []bool{false, true} {
-			if _, selected, _ := selects(g.platformOf(g.env, b), name, func() ([]byte, error) { return text, nil }); selected {
+			if _, selected, _ := selects(l.platformOf(env, base.Join(b)), name, func() ([]byte, error) { return text, nil }); selected == takes {
 				return b, true
 			}
 		}
@@ -149,7 +149,7 @@ func (g *graph) taggedMain(n *node) (main TaggedMain, found bool) {
 		if selected || err != nil || !declaresMain(text) {
 			continue
 		}
-		if b, ok := g.leastBuild(name, text); ok && (!found || len(b.Tags) < len(main.Build.Tags)) {
+		if b, ok := g.leastBuild(g.env, name, text, true, Build{}); ok && (!found || len(b.Tags) < len(main.Build.Tags)) {
 			main, found = TaggedMain{n.dir.path, b}, true
 		}
 	}

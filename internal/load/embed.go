@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/lower"
 )
 
 // Limits on what //go:embed names.
@@ -32,8 +35,19 @@ type Embed struct {
 
 var embedPattern = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\S+")
 
-// Embeds returns the package's variables that embed files, by their names.
-func (p *Package) Embeds() map[string]*Embed {
+// Source returns what is needed to lower the package.
+func (p *Package) Source() lower.Source {
+	embeds := p.embeds()
+	return lower.Source{Fset: p.Fset, Files: p.Files, Types: p.Types, Info: p.Info, Embed: func(variable string) ir.Embed {
+		if embed := embeds[variable]; embed != nil {
+			return embed
+		}
+		return nil
+	}}
+}
+
+// embeds returns the package's variables that embed files, by their names.
+func (p *Package) embeds() map[string]*Embed {
 	embeds := map[string]*Embed{}
 	for _, file := range p.Files {
 		if !slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return importPath(spec) == "embed" }) {

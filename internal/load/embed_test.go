@@ -42,7 +42,7 @@ wait: 5s
 	must(t, os.Truncate(filepath.Join(dir, "cmd", "big.txt"), MaxEmbeddedSize+1))
 	var embeds map[string]*Embed
 	l := New(Config{Root: dir, FS: os.DirFS(dir)})
-	_, err := l.Load(t.Context(), Target{File: "go.mod", Dirs: []string{"cmd"}}, func(p *Package) { embeds = p.Embeds() })
+	_, err := l.Load(t.Context(), Target{File: "go.mod", Dirs: []string{"cmd"}}, func(p *Package) { embeds = p.embeds() })
 	must(t, err)
 	got := map[string]string{}
 	for name, embed := range embeds {

@@ -15,9 +15,9 @@ import (
 // pass returns the pass of one rule.
 func pass(t *testing.T, settings analyzers.Settings, rule finding.Rule) *analysis.Analyzer {
 	t.Helper()
-	settings.Rules = []finding.Rule{rule}
+	settings.Rules = []string{string(rule)}
 	passes := analyzers.New(settings)
-	if err := analysis.Validate(passes); err != nil || len(passes) != 1 {
+	if err := analysis.Validate(passes); err != nil || len(passes) != 3 {
 		t.Fatalf("%d passes for %s: %v", len(passes), rule, err)
 	}
 	return passes[0]
