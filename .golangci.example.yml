@@ -21,6 +21,8 @@ linters:
           disable: []
           # Notes are advice, but golangci-lint fails on any issue.
           notes: false
+          # Report where a program's shutdown could not be followed.
+          skips: true
 
           # With a grace period, the waits after the signal are added up and
           # held against it. Copy terminationGracePeriodSeconds, which is 30 if
@@ -31,11 +33,10 @@ linters:
           # period, whichever is less.
           # margin: 5s
 
-          # Your team's own servers, pools and loggers that exit, where they
-          # come from another module. See docs/configuration.md.
-          libraries:
-            - packages: [example.com/platform/log]
-              exits: [Die, Logger.Die]
+          # Servers, pools and loggers whose source does not show what they do,
+          # such as [{packages: [example.com/platform/log], exits: [Die]}].
+          # See docs/configuration.md.
+          libraries: []
 
 issues:
   # By default golangci-lint shows one issue for each line, so that another

@@ -1,40 +1,56 @@
 package analyzers_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/analysistest"
+	"golang.org/x/tools/go/analysis/checker"
+	"golang.org/x/tools/go/packages"
 
 	"github.com/gracelint/gracelint/analyzers"
-	"github.com/gracelint/gracelint/internal/finding"
 )
 
-// pass returns the pass of one rule.
-func pass(t *testing.T, settings analyzers.Settings, rule finding.Rule) *analysis.Analyzer {
-	t.Helper()
-	settings.Rules = []string{string(rule)}
-	passes := analyzers.New(settings)
-	if err := analysis.Validate(passes); err != nil || len(passes) != 3 {
-		t.Fatalf("%d passes for %s: %v", len(passes), rule, err)
+// The comments in testdata/passes give each diagnostic's line and text, and golden files its fix.
+func TestDiagnostics(t *testing.T) {
+	settings := analyzers.Settings{Notes: true, Grace: 30 * time.Second, PreStop: 5 * time.Second}
+	var loaded []*packages.Package
+	var combined []string
+	for _, result := range analysistest.RunWithSuggestedFixes(t, filepath.Join(analysistest.TestData(), "passes"), analyzers.Combined(settings), "./...") {
+		loaded, combined = append(loaded, result.Action.Package), append(combined, describe(result.Action)...)
 	}
-	return passes[0]
+	run := func(settings analyzers.Settings) (lines []string) {
+		graph, err := checker.Analyze(analyzers.New(settings), loaded, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, action := range graph.Roots {
+			lines = append(lines, describe(action)...)
+		}
+		return slices.Sorted(slices.Values(lines))
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(combined)), run(settings)); diff != "" {
+		t.Errorf("(-Combined +New):\n%s", diff)
+	}
+	if got := run(analyzers.Settings{Rules: []string{"missing-sigterm", "unbuffered-signal"}, Disable: []string{"unbuffered-signal"}, HideSkips: true}); len(got) != 1 {
+		t.Errorf("with one rule and no skips: %q", got)
+	}
 }
 
-// Each rule has a folder of its name in testdata/passes, with a golden file if it offers a fix.
-func TestPasses(t *testing.T) {
-	for rule, settings := range map[finding.Rule]analyzers.Settings{
-		finding.MissingSigterm:      {},
-		finding.ExitWithoutShutdown: {},
-		finding.ShutdownNoDeadline:  {},
-		finding.UncatchableSignal:   {Notes: true},
-		finding.GraceTooShort:       {Grace: 30 * time.Second, PreStop: 5 * time.Second},
-	} {
-		t.Run(string(rule), func(t *testing.T) {
-			dir := filepath.Join(analysistest.TestData(), "passes")
-			analysistest.RunWithSuggestedFixes(t, dir, pass(t, settings, rule), "./"+string(rule)+"/...")
-		})
+func describe(action *checker.Action) (lines []string) {
+	for _, d := range action.Diagnostics {
+		lines = append(lines, fmt.Sprint(action.Package.Fset.Position(d.Pos), d.Category, d.Message, len(d.SuggestedFixes)))
+	}
+	return lines
+}
+
+func TestAnalyzersAreValid(t *testing.T) {
+	if err := analysis.Validate(analyzers.Analyzers()); err != nil {
+		t.Error(err)
 	}
 }

@@ -107,3 +107,15 @@ func Drain() {}
 		}
 	}
 }
+
+func TestBuildOfADriversFiles(t *testing.T) {
+	archive := "-- go.mod --\nmodule app\n"
+	for name, constraint := range map[string]string{"pro": "pro && unix", "free": "!pro", "mac": "darwin", "tool": "ignore", "extra": "extra"} {
+		archive += fmt.Sprintf("-- %s.go --\n//go:build %s\n\npackage app\n", name, constraint)
+	}
+	dir := unpack(t, archive)
+	got, err := New(Config{Root: dir, FS: os.DirFS(dir)}).BuildOf(t.Context(), []string{"mac.go", "pro.go"}, []string{"extra.go", "free.go", "tool.go"})
+	if err != nil || got.String() != "-tags pro" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	stdcmp "cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -47,10 +48,12 @@ type project struct {
 	dir, cache string
 	// wanted are the findings that its "// want RULE" comments name, each as "file:line rule".
 	wanted []string
+	// said has the command's message for each of its findings and skips, which a driver's must start with.
+	said map[string]string
 }
 
 func newProject(t *testing.T, name string) *project {
-	p := &project{T: t, cache: t.TempDir()}
+	p := &project{T: t, cache: t.TempDir(), said: map[string]string{}}
 	archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
 	p.must(err)
 	for _, file := range archive.Files {
@@ -121,36 +124,44 @@ var ruleInMessage = regexp.MustCompile(`\[([a-z-]+)\]$`)
 
 // finding describes a diagnostic by the rule that its message names.
 func (p *project) finding(file, line, message string) string {
+	p.Helper()
+	name := message
 	if rule := ruleInMessage.FindStringSubmatch(message); rule != nil {
-		message = rule[1]
+		name = rule[1]
 	}
 	file = strings.TrimPrefix(file, p.dir+string(filepath.Separator))
-	return filepath.ToSlash(filepath.Clean(file)) + ":" + line + " " + message
+	finding := filepath.ToSlash(filepath.Clean(file)) + ":" + line + " " + name
+	if !strings.HasPrefix(message, p.said[finding]) {
+		p.Errorf("%s says\n%s\nbut the command says\n%s", finding, message, p.said[finding])
+	}
+	return finding
 }
 
 func (p *project) command() (findings []string) {
 	p.Helper()
 	stdout, stderr, status := p.run(filepath.Join(bin, "gracelint"), "--format=json", "./...")
 	var report struct {
-		Findings []struct {
-			Rule, File string
-			Line       json.Number
+		Findings, Skipped []struct {
+			Rule, File, Message, Reason string
+			Line                        json.Number
 		}
 	}
 	if err := json.Unmarshal(stdout, &report); err != nil {
 		p.Fatalf("%v\n%s", err, stderr)
 	}
-	for _, f := range report.Findings {
-		findings = append(findings, p.finding(f.File, f.Line.String(), f.Rule))
+	for _, f := range slices.Concat(report.Findings, report.Skipped) {
+		finding := fmt.Sprintf("%s:%s %s", f.File, f.Line, stdcmp.Or(f.Rule, "skipped"))
+		findings, p.said[finding] = append(findings, finding), f.Message+f.Reason
 	}
-	return p.gate(findings, status, stderr)
+	p.gate(findings[:len(report.Findings)], status, stderr) // a skip does not fail the command
+	return findings
 }
 
 var vetLine = regexp.MustCompile(`(?m)^(\S+\.go):(\d+):(?:\d+:)? (.*)$`)
 
-func (p *project) vet() (findings []string) {
+func (p *project) vet(flags ...string) (findings []string) {
 	p.Helper()
-	_, stderr, status := p.run("go", "vet", "-vettool="+filepath.Join(bin, "gracelint"), "./...")
+	_, stderr, status := p.run("go", slices.Concat([]string{"vet", "-vettool=" + filepath.Join(bin, "gracelint")}, flags, []string{"./..."})...)
 	for _, match := range vetLine.FindAllStringSubmatch(string(stderr), -1) {
 		findings = append(findings, p.finding(match[1], match[2], match[3]))
 	}

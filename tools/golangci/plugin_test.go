@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,10 @@ func TestDriversAgree(t *testing.T) {
 		p.expect("vet, "+state, p.vet(), p.wanted...)
 		p.expect("the plugin, "+state, p.plugin(), p.wanted...)
 	}
+
+	tagged := append(slices.Clone(p.wanted), "internal/edition/pro.go:12 missing-sigterm")
+	p.expect("vet, with a tag", p.vet("-tags=pro"), tagged...)
+	p.expect("the plugin, with a tag", p.plugin("--build-tags=pro"), tagged...)
 
 	// Now main is analysed anew, with the facts of its imports from the cache.
 	p.replace("cmd/api/main.go", "app.Run(stop)", "app.Run(stop) // edited")
@@ -44,9 +49,11 @@ func TestFix(t *testing.T) {
 func TestFixThreeImportsFromMain(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "drivers")
+	p.must(os.RemoveAll(filepath.Join(p.dir, "cmd", "kit")))
+	left := slices.DeleteFunc(p.wanted, func(f string) bool { return !strings.HasSuffix(f, " skipped") })
 	p.golangci("--fix", "--enable-only=gracelint")
-	p.expect("after", p.plugin())
-	p.expect("the command, after", p.command())
+	p.expect("after", p.plugin(), left...)
+	p.expect("the command, after", p.command(), left...)
 }
 
 // Each run follows one with other settings, whose results must not be reused.
@@ -78,9 +85,9 @@ func TestSettings(t *testing.T) {
 func TestLibraries(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "library")
+	p.expect("without an entry", p.plugin())
+	p.replace(".golangci.yml", "libraries: []", "libraries: [{packages: [example.com/platform/log], exits: [Die]}]")
 	p.expect("with the entry", p.plugin(), p.wanted...)
-	p.replace(".golangci.yml", "exits: [Die, Logger.Die]", "exits: [Other]")
-	p.expect("without it", p.plugin())
 }
 
 // What is tested here must be what "golangci-lint custom" builds.

@@ -1,0 +1,5 @@
+package main
+
+import "example.com/passes/libraries/used"
+
+func main() { println(used.Name()) }
