@@ -46,15 +46,21 @@ func workloadKindNames() []string {
 	return names
 }
 
-// Matters reports whether objects of a kind can bear on shutdown.
+// Matters reports whether objects of a kind can bear on shutdown, or be meant to.
 func Matters(name string) bool {
-	return name == "ConfigMap" || name == "Secret" || IsContextKind(name) || slices.ContainsFunc(kinds, func(k kind) bool { return k.name == name })
+	return name == "ConfigMap" || name == "Secret" || IsContextKind(name) ||
+		slices.ContainsFunc(kinds, func(k kind) bool { return strings.EqualFold(k.name, name) })
+}
+
+// IsWorkload reports whether an object holds a pod template.
+func IsWorkload(object *yamltree.Node) bool {
+	_, ok := kindOf(object)
+	return ok
 }
 
 // LacksSelector reports whether an object is a workload that needs a selector, and has none.
 func LacksSelector(object *yamltree.Node) bool {
-	_, isWorkload := kindOf(object)
-	return isWorkload && groupOf(object) == "apps" && object.Get("spec", "selector") == nil
+	return IsWorkload(object) && groupOf(object) == "apps" && object.Get("spec", "selector") == nil
 }
 
 func kindOf(object *yamltree.Node) (kind, bool) {
@@ -65,17 +71,6 @@ func kindOf(object *yamltree.Node) (kind, bool) {
 		}
 	}
 	return kind{}, false
-}
-
-// misspeltKind returns the workload kind that an object names in the wrong letter case, or "".
-func misspeltKind(object *yamltree.Node) string {
-	name, group := object.Str("kind"), groupOf(object)
-	for _, k := range kinds {
-		if k.name != name && strings.EqualFold(k.name, name) && slices.Contains(k.groups, group) && object.Str("apiVersion") != "" {
-			return k.name
-		}
-	}
-	return ""
 }
 
 func groupOf(object *yamltree.Node) string {

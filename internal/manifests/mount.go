@@ -49,17 +49,11 @@ func ReadMounted(fsys fs.FS, mounts []Mount, name string) (file shutdown.File, p
 			return *NewFile(text.Scalar()), shutdown.Present, true
 		}
 		// A source that is missing as a whole is made by some step before the start.
-		if _, missing := fs.Stat(fsys, inner.Source); missing == nil && errors.Is(err, fs.ErrNotExist) && !GitIgnores(fsys, source) {
+		if _, missing := fs.Stat(fsys, inner.Source); missing == nil && errors.Is(err, fs.ErrNotExist) && !MayBeSupplied(fsys, source) {
 			return shutdown.File{}, shutdown.Absent, true
 		}
 	}
 	return shutdown.File{}, shutdown.MaybePresent, covered
-}
-
-// GitIgnores reports whether git ignores a path, which need not exist. Such a file may be written before a deployment.
-func GitIgnores(fsys fs.FS, name string) bool {
-	repository, ok := fsys.(interface{ Ignores(name string) bool })
-	return ok && repository.Ignores(name)
 }
 
 // NewFile returns the file whose text is a scalar, or nil if the text is not known.

@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -31,7 +30,7 @@ var (
 
 // MayHoldObjects is a quick test that rules out most files that are no manifests.
 func MayHoldObjects(text string) bool {
-	return strings.Contains(text, "apiVersion") && strings.Contains(text, "kind")
+	return strings.Contains(text, "kind") && (strings.Contains(text, "apiVersion") || strings.Contains(text, "apiversion") || strings.Contains(text, "ApiVersion"))
 }
 
 // Parse returns the Kubernetes objects of a plain manifest that bear on shutdown.
@@ -62,10 +61,8 @@ func parse(file *yamltree.File, isManifest func(document string) bool) ([]*yamlt
 		switch {
 		case err == nil && root.Str("kind") == "Template" && root.Get("objects") != nil:
 			report.Add(templateSkip(doc.Text, root.Field("kind").At))
-		case err == nil && misspeltKind(root) != "":
-			why := fmt.Sprintf("Kubernetes refuses this manifest: its kind must be written %s", misspeltKind(root))
-			report.Errors = append(report.Errors, finding.Error{Pos: root.Field("kind").At.Position, Message: why})
 		case err == nil:
+			report.Add(Refusals(root))
 			objects = append(objects, Objects(root)...)
 		case !isManifest(doc.Text):
 		case IsTemplate(doc.Text):

@@ -8,6 +8,7 @@ package compose
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -88,7 +89,7 @@ func MayBe(file *yamltree.File) bool {
 func isCompose(name string, root *yamltree.Node) bool {
 	services := root.Get("services").Entries()
 	if composeName.MatchString(path.Base(name)) {
-		return len(services) > 0 || root.Get("include") != nil || slices.Contains(defaultNames, path.Base(name))
+		return len(services) > 0 || root.Get("include") != nil || root.Get("Services") != nil || slices.Contains(defaultNames, path.Base(name))
 	}
 	top, service := schemaKeys()
 	runnable := false
@@ -128,7 +129,10 @@ func (r *repository) parse(name string) parsed {
 		var docs []*yamltree.Node
 		docs, p.err = file.Parse(yamltree.Strict)
 		p.template = manifests.HasDirectives(file) || p.err != nil && manifests.IsTemplate(file.Text)
-		for _, doc := range docs[:min(len(docs), MaxFiles)] {
+		if len(docs) > MaxFiles {
+			docs, p.err = nil, &yamltree.Error{Pos: docs[0].At.Position, Limit: true, Message: fmt.Sprintf("the file has more documents than the limit of %d", MaxFiles)}
+		}
+		for _, doc := range docs {
 			p.root = yamltree.Merge(p.root, doc, nil)
 		}
 	}
@@ -136,28 +140,46 @@ func (r *repository) parse(name string) parsed {
 	return p
 }
 
-// Read reads the projects among candidates, which are sorted and pass MayBe.
+// IsEnvFile reports whether a file is one that may name a project's files in COMPOSE_FILE.
+func IsEnvFile(name string) bool { return path.Base(name) == ".env" }
+
+// Read reads the projects among candidates, which are sorted and pass MayBe or IsEnvFile.
 func Read(ctx context.Context, fsys fs.FS, candidates []string) manifests.Reading {
 	r := &repository{fsys: fsys, files: map[string]parsed{}}
-	folders := map[string][]string{}
+	var reading manifests.Reading
+	var projects []*project
+	folders, named := map[string][]string{}, map[string]bool{}
 	for _, name := range candidates {
+		if IsEnvFile(name) {
+			if p := r.projectOfEnv(path.Dir(name)); p != nil && len(p.files) > 0 {
+				projects = append(projects, p)
+				for _, file := range p.files {
+					named[file] = true
+				}
+			} else if p != nil {
+				reading.Add(p.reading)
+			}
+			continue
+		}
 		p := r.parse(name)
 		if broken := p.err != nil || p.template; broken && composeName.MatchString(path.Base(name)) || !broken && isCompose(name, p.root) {
 			folders[path.Dir(name)] = append(folders[path.Dir(name)], name)
 		}
 	}
-	var projects []*project
-	usedBy := map[string][]*project{}
 	for _, dir := range slices.Sorted(maps.Keys(folders)) {
 		for _, files := range r.combinations(dir, folders[dir]) {
 			if ctx.Err() != nil {
 				return manifests.Reading{}
 			}
-			p := r.project(files)
-			projects = append(projects, p)
-			for name := range p.parts {
-				usedBy[name] = append(usedBy[name], p)
+			if !named[files[len(files)-1]] {
+				projects = append(projects, r.project(files))
 			}
+		}
+	}
+	usedBy := map[string][]*project{}
+	for _, p := range projects {
+		for name := range p.parts {
+			usedBy[name] = append(usedBy[name], p)
 		}
 	}
 	// A file that another project includes or extends is judged as part of that one.
@@ -168,7 +190,6 @@ func Read(ctx context.Context, fsys fs.FS, candidates []string) manifests.Readin
 	for _, p := range projects {
 		variants[p.files[0]]++
 	}
-	var reading manifests.Reading
 	for _, p := range projects {
 		variant := manifests.Variant{Source: manifests.SourceCompose, Root: p.files[0]}
 		if len(p.files) > 1 || variants[p.files[0]] > 1 {

@@ -23,7 +23,7 @@ func read(t *testing.T, repo fixture.Repo) manifests.Reading {
 	t.Helper()
 	return compose.Read(t.Context(), repo, slices.DeleteFunc(repo.Names(), func(name string) bool {
 		file, err := yamltree.ReadFile(repo, name)
-		return err != nil || !compose.MayBe(file)
+		return err != nil || !compose.MayBe(file) && !compose.IsEnvFile(name)
 	}))
 }
 
@@ -224,6 +224,11 @@ func TestWhatCannotBeReadIsSaid(t *testing.T) {
 		{web("  other: {extends: absent}\n"), `has no service "absent"`, 1},
 		{web("  other: {image: x, extends: {file: ../up.yaml, service: x}}\n"), "remote or outside the repository", 1},
 		{web("include: [oci://example.invalid/x, absent.yaml]\n"), "absent.yaml is not in the repository", 1},
+		{web("  b: {extends: {file: comon.yaml, service: b}}\n"), "error compose.yaml:4: Compose refuses this file: comon.yaml is not in the repository", 1},
+		{web("  b: {extends: {file: own.yaml, service: b}}\n-- .gitignore --\nown.yaml\n"), "skip compose.yaml:4: own.yaml is not in the repository", 1},
+		{web("-- .env --\nCOMPOSE_FILE=compose.yaml:prod.yml\n"), "error .env:1: Compose refuses this file: prod.yml is not in the repository", 1},
+		{"-- compose.yaml --\nServices: {web: {image: x}}\n", `error compose.yaml:1: Compose refuses this file: a Compose file has no key "Services"`, 0},
+		{"-- docker-compose.yml --\nweb: {image: x}\n", "skip docker-compose.yml:1: this file has the first format", 0},
 		{web("include: [compose.yaml]\n"), "error compose.yaml:4: Compose refuses this file: compose.yaml includes itself", 1},
 		{web("include: [b/compose.yaml]\n-- b/compose.yaml --\ninclude: [../compose.yaml]\n"), "includes itself", 2},
 		{web("-- .env --\nA=xx\n" + strings.Repeat("A=$A$A\n", 64)), "expands past the limit", 1},
@@ -232,5 +237,18 @@ func TestWhatCannotBeReadIsSaid(t *testing.T) {
 		reading := read(t, fixture.New(tc.files))
 		fixture.Says(t, reading.Report, tc.want)
 		fixture.Equal(t, tc.want+": workloads", len(reading.Workloads), tc.workloads)
+	}
+}
+
+func TestComposeFileInEnvNamesTheProject(t *testing.T) {
+	for _, env := range []string{"COMPOSE_FILE=compose.yaml:deploy/prod.yaml", "COMPOSE_PATH_SEPARATOR=,\nCOMPOSE_FILE='./compose.yaml,deploy/prod.yaml'"} {
+		repo := fixture.New(web("-- deploy/prod.yaml --\nservices: {web: {image: y, stop_grace_period: $G, volumes: [./conf:/conf]}}\n-- .env --\nG=1m\n" + env + "\n"))
+		reading := read(t, repo)
+		fixture.Says(t, reading.Report)
+		got := ""
+		for _, w := range reading.Workloads {
+			got += fmt.Sprintln(w.Variant.Name, w.Grace.Period, w.Containers[0].Mounts[0].Source)
+		}
+		fixture.Equal(t, env, got, "prod.yaml 1m0s conf\n")
 	}
 }

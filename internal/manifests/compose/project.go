@@ -38,11 +38,46 @@ type scope struct {
 	variables variables
 }
 
-func (r *repository) project(files []string) *project {
-	p := &project{
+func (r *repository) newProject(files []string) *project {
+	return &project{
 		repo: r, files: files, configs: map[string]manifests.Mount{},
 		parts: map[string]bool{}, including: map[string]bool{}, included: map[string]bool{}, envFiles: map[string]*yamltree.File{},
 	}
+}
+
+// projectOfEnv reads the project that COMPOSE_FILE names in the .env of dir, or returns nil if it names none.
+// It follows WithConfigFileEnv in compose-go's cli package.
+func (r *repository) projectOfEnv(dir string) *project {
+	p, here := r.newProject(nil), scope{dir: dir, variables: variables{}}
+	p.readEnvFile(path.Join(dir, ".env"), here.variables)
+	list := here.variables["COMPOSE_FILE"]
+	if list.Str() == "" {
+		return nil
+	}
+	// The default separator is that of the machine, and a semicolon on Windows.
+	separator := ":"
+	if strings.Contains(list.Text, ";") {
+		separator = ";"
+	}
+	for entry := range strings.SplitSeq(list.Text, cmp.Or(here.variables["COMPOSE_PATH_SEPARATOR"].Str(), separator)) {
+		name := p.locate(here, yamltree.Text(entry, list.At))
+		if name == "" {
+			p.files = nil
+			return p
+		}
+		p.files = append(p.files, name)
+	}
+	s := scope{dir: path.Dir(p.files[0]), variables: variables{}}
+	p.readEnvFile(path.Join(s.dir, ".env"), s.variables, here.variables)
+	maps.Copy(s.variables, here.variables)
+	if services, ok := p.load(p.files, s); ok {
+		p.addWorkloads(services, s)
+	}
+	return p
+}
+
+func (r *repository) project(files []string) *project {
+	p := r.newProject(files)
 	s := scope{dir: path.Dir(files[0]), variables: variables{}}
 	p.readEnvFile(path.Join(s.dir, ".env"), s.variables)
 	if services, ok := p.load(files, s); ok {
@@ -95,6 +130,7 @@ func (p *project) load(files []string, s scope) (*yamltree.Node, bool) {
 		if !ok {
 			return nil, false
 		}
+		p.checkKeys(name, root)
 		p.including[name] = true
 		own := yamltree.Mapping()
 		for _, entry := range root.Get("include").Elements() {
@@ -113,6 +149,21 @@ func (p *project) load(files []string, s scope) (*yamltree.Node, bool) {
 		services = yamltree.Merge(services, own, mergeServices)
 	}
 	return services, true
+}
+
+// checkKeys refuses the keys that a Compose file has no use for at its top, such as a mistyped services.
+func (p *project) checkKeys(name string, root *yamltree.Node) {
+	if !composeName.MatchString(path.Base(name)) {
+		return
+	}
+	top, _ := schemaKeys()
+	for _, f := range unknownKeys(root, top) {
+		if isComplete(f.Value) && root.Get("services") == nil {
+			p.skip(f.At, "this file has the first format of Compose, which is not read", "put its services under the key services")
+			return
+		}
+		p.refuse(f.At, fmt.Sprintf("a Compose file has no key %q", f.Key))
+	}
 }
 
 var remote = regexp.MustCompile(`^(?:[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|github\.com/)`)
@@ -134,7 +185,11 @@ func (p *project) locate(s scope, n *yamltree.Node) string {
 		return ""
 	}
 	if _, err := fs.Stat(p.repo.fsys, name); errors.Is(err, fs.ErrNotExist) {
-		p.skip(n.At, name+" is not in the repository", configYourself)
+		if manifests.MayBeSupplied(p.repo.fsys, name) {
+			p.skip(n.At, name+" is not in the repository", configYourself)
+		} else {
+			p.refuse(n.At, name+" is not in the repository")
+		}
 		return ""
 	}
 	if _, seen := p.parts[name]; !seen {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
@@ -53,11 +53,13 @@ type Repository struct {
 	layers map[string]*layer
 	// documents holds each file that a kustomization names.
 	documents map[string]*documents
+	// copied holds, by their kind, the fields that replacements and vars read.
+	copied map[string][]copiedField
 }
 
 // Find reads the kustomizations among files, which are slash paths in fsys.
 func Find(ctx context.Context, fsys fs.FS, files []string) *Repository {
-	r := &Repository{fsys: fsys, layers: map[string]*layer{}, documents: map[string]*documents{}}
+	r := &Repository{fsys: fsys, layers: map[string]*layer{}, documents: map[string]*documents{}, copied: map[string][]copiedField{}}
 	for _, name := range files {
 		if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) && ctx.Err() == nil {
 			r.layer(path.Dir(name))
@@ -72,37 +74,6 @@ func (r *Repository) Owns(name string) bool { return r.documents[name] != nil }
 // IsNear reports whether a file is beside a kustomization, or one folder below it.
 func (r *Repository) IsNear(name string) bool {
 	return r.layers[path.Dir(name)] != nil || r.layers[path.Dir(path.Dir(name))] != nil
-}
-
-// Overlays returns, in order, the folders of the kustomizations that nothing builds on.
-func (r *Repository) Overlays() []string {
-	var finished []*layer
-	seen := map[*layer]bool{nil: true}
-	var visit func(*layer)
-	visit = func(l *layer) {
-		if !seen[l] {
-			seen[l] = true
-			for _, base := range l.uses {
-				visit(base)
-			}
-			finished = append(finished, l)
-		}
-	}
-	for _, dir := range slices.Sorted(maps.Keys(r.layers)) {
-		visit(r.layers[dir])
-	}
-	// A layer finishes after its bases. Going backwards also picks one of each
-	// group that only build on one another, so that the cycle is reported.
-	seen = map[*layer]bool{}
-	var dirs []string
-	for _, l := range slices.Backward(slices.Clone(finished)) {
-		if !seen[l] && !l.isComponent() {
-			dirs = append(dirs, l.dir)
-		}
-		visit(l)
-	}
-	slices.Sort(dirs)
-	return dirs
 }
 
 // Read builds the overlay in dir, which is one of Overlays.
@@ -129,6 +100,9 @@ func (r *Repository) Read(ctx context.Context, dir string) manifests.Reading {
 	for i, o := range objects {
 		located[i] = o.located
 	}
+	for _, object := range located {
+		reading.Report.Add(manifests.Refusals(object))
+	}
 	workloads, report := manifests.Workloads(located, variant)
 	reading.Report.Add(report)
 	reading.Workloads = workloads
@@ -147,7 +121,7 @@ func run(ctx context.Context, fsys filesys.FileSystem, dir string) ([][]byte, er
 		var r result
 		defer func() {
 			if p := recover(); p != nil {
-				r.err = fmt.Errorf("it crashes: %v", p)
+				r.err = fmt.Errorf("it crashes: %w", crash.Recovered(p))
 			}
 			done <- r
 		}()
@@ -181,7 +155,9 @@ var (
 // explain reports a build that failed. It is no fault of the overlay's if a part of it is missing.
 func (p *plan) explain(root *layer, err error) finding.Report {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return pastLimit(root, "building the overlay takes longer than the limit of %d seconds", int(MaxBuildTime.Seconds()))
+		// A skip would let a slow machine pass what a fast one fails.
+		message := fmt.Sprintf("building the overlay takes longer than the limit of %d seconds; run again, or %s", int(MaxBuildTime.Seconds()), buildYourself)
+		return finding.Report{Errors: []finding.Error{{Pos: root.at.Position, Message: message}}}
 	}
 	if e, ok := errors.AsType[*yamltree.Error](err); ok {
 		return (&yamltree.Error{Pos: root.at.Position, Message: "in the overlay's output, " + e.Message, Limit: e.Limit}).Report()

@@ -147,6 +147,7 @@ B=2s
 	fixture.Equal(t, "incomplete", c.EnvIncomplete, false)
 
 	delete(repo.MapFS, "prod/prod.env")
+	repo.Put(".gitignore", "prod/prod.env")
 	reading := build(t, repo)
 	fixture.Says(t, reading.Report, "skip prod/kustomization.yaml:3: prod/prod.env is not in the repository")
 	fixture.Equal(t, "incomplete without the file", app(reading.Workloads[0]).EnvIncomplete, true)
@@ -212,6 +213,105 @@ func TestLargeOverlay(t *testing.T) {
 		for _, w := range reading.Workloads {
 			c := w.Containers[0]
 			fixture.Equal(t, w.Name, fmt.Sprint(w.Grace.State == manifests.GraceSet, len(c.Services), c.Env["A"].Text), fmt.Sprint(w.Name == "a-app7", 1, "1"))
+		}
+	}
+}
+
+func TestWhichKustomizationsAreJudged(t *testing.T) {
+	// Each folder builds on the one before it.
+	for chain, want := range map[string]string{
+		"base overlays/prod overlays/prod-canary":         "overlays/prod overlays/prod-canary",
+		"base overlays/eu overlays/eu-large":              "overlays/eu overlays/eu-large",
+		"k8s/app k8s/production k8s/staging":              "k8s/production k8s/staging",
+		"deploy deploy/canary":                            "deploy deploy/canary",
+		"base overlays/canary":                            "overlays/canary",
+		"base/core base/meshed overlays/prod":             "overlays/prod",
+		"base overlays/common overlays/eu":                "overlays/eu",
+		"base overlays/prod-base overlays/prod-eu":        "overlays/prod-eu",
+		"base overlays/meshed overlays/prod":              "overlays/prod",
+		"apps/base/web apps/prod/web apps/prod":           "apps/prod",
+		"config/manager config/default":                   "config/default",
+		"base overlays/prod/base overlays/prod/eu-west-1": "overlays/prod/eu-west-1",
+	} {
+		repo, below := fixture.New(), ""
+		for dir := range strings.FieldsSeq(chain) {
+			repo.Put(dir+"/kustomization.yaml", "resources: ["+below+"]")
+			if below != "" {
+				repo.Put(dir+"/kustomization.yaml", "resources: ["+strings.Repeat("../", strings.Count(dir, "/")+1)+below+"]")
+			}
+			below = dir
+		}
+		fixture.Equal(t, chain, strings.Join(kustomize.Find(t.Context(), repo, repo.Names()).Overlays(), " "), want)
+	}
+}
+
+func TestWhatKustomizeOrKubernetesRefusesIsAnError(t *testing.T) {
+	other := func(old, text string) string {
+		return "bases: [o.yaml]\n-- prod/o.yaml --\n" + strings.Replace(fixture.Deployment("other", fixture.Container), old, text, 1)
+	}
+	patch := func(old, text string) string {
+		return "patches: [{path: p.yaml}]\n-- prod/p.yaml --\n" + strings.Replace(strategic(grace+": 1"), old, text, 1)
+	}
+	for rest, want := range map[string]string{
+		"bases: [../bsae]\n":                               "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: bsae is not in the repository",
+		"bases: [../empty]\n-- empty/a.txt --\n":           "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: empty has no kustomization",
+		"patchesStrategicMerge: [p.yml]\n":                 "error prod/kustomization.yaml:2",
+		"components: [../c]\n":                             "error prod/kustomization.yaml:2",
+		"kind: kustomization\n":                            "error prod/kustomization.yaml:1: invalid kustomization: kind should be",
+		"apiVersion: kustomize.config.k8s/v1beta1\n":       "error prod/kustomization.yaml:1: invalid kustomization: apiVersion for",
+		"-- prod/kustomization.yml --\n":                   "error prod/kustomization.yaml:1: Kustomize refuses a folder with two",
+		other("Deployment", "deployment"):                  "error prod/o.yaml:2: Kubernetes refuses this manifest: its kind must be written Deployment",
+		other("Deployment", "Deploymnet"):                  "error prod/o.yaml:2: Kubernetes refuses this manifest: apps/v1 has no such kind",
+		other("apps/v1", "app/v1"):                         "error prod/o.yaml:1: Kubernetes refuses this manifest: the apiVersion of a Deployment is apps/v1",
+		other("kind", "Kind"):                              "error prod/o.yaml:1: Kustomize cannot build the overlay: this object has no kind",
+		patch("Deployment", "deployment"):                  "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
+		patch("apps/v1", "v1"):                             "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
+		patch("Deployment", "Deploymnet"):                  "error prod/p.yaml:1",
+		"bases: [s.yaml]\n-- .gitignore --\nprod/s.yaml\n": "skip prod/kustomization.yaml:2",
+		"bases: [../up/base]\n-- .gitmodules --\n[submodule \"up\"]\n\tpath = up\n": "skip prod/kustomization.yaml:2",
+	} {
+		fixture.Says(t, build(t, overlay(rest)).Report, want)
+	}
+}
+
+func TestJSONPatchesRunBeforeImagesAndReplacements(t *testing.T) {
+	const steps = `images: [{name: shop/other, newTag: "2"}]
+patchesJson6902:
+- target: {kind: Deployment, name: web}
+  patch: '[{op: add, path: /metadata/labels, value: {wait: "50"}}, {op: replace, path: /spec/template/spec/containers/1/image, value: shop/other}]'
+replacements:
+- source: {kind: Deployment, fieldPath: metadata.labels.wait}
+  targets: [{select: {kind: Deployment}, fieldPaths: [spec.template.spec.` + grace + "]}]\n"
+	for _, rest := range []string{steps, "components: [../c]\n-- c/kustomization.yaml --\nkind: Component\n" + steps} {
+		w := only(t, overlay(rest))
+		fixture.Equal(t, "image and period", fmt.Sprint(app(w).Image.Text, " ", w.Grace.Period), "shop/other:2 50s")
+	}
+}
+
+func TestVars(t *testing.T) {
+	repo := overlay(`namePrefix: a-
+configMapGenerator: [{name: conf, literals: [drain=45s]}]
+secretGenerator: [{name: keys, literals: [k=hunter2]}]
+vars:
+- {name: DRAIN, objref: {kind: ConfigMap, name: conf}, fieldref: {fieldPath: data.drain}}
+- {name: HOST, objref: {kind: Service, name: web}}
+- {name: PORT, objref: {kind: Service, name: web}, fieldref: {fieldpath: "spec.ports[0].port"}}
+- {name: KEY, objref: {kind: Secret, name: keys}, fieldref: {fieldpath: data.k}}
+patches: [{path: p.yaml}]
+-- prod/p.yaml --
+` + strategic("containers: [{name: app, args: [$(DRAIN), '$(HOST):$(PORT)', $(KEY)], workingDir: $(HOST)}]"))
+	c := app(only(t, repo))
+	words := c.Args.Words
+	fixture.Equal(t, "words", fmt.Sprintln(words[0].Text, words[1].Text, words[2].Unknown, c.WorkingDir), "45s a-web:80 true $(HOST)\n")
+	fixture.Equal(t, "place", repo.At(words[0].Pos), "prod/kustomization.yaml: drain=45s]}]")
+}
+
+func TestNoFixForAFieldThatAnyOverlayCopies(t *testing.T) {
+	for fieldPath, fixable := range map[string]bool{"spec.template.spec." + grace: false, "spec.template.spec.containers.[name=app].image": true} {
+		repo := overlay("-- staging/kustomization.yaml --\nresources: [../base]\nreplacements:\n" +
+			"- source: {kind: Deployment, name: web, fieldPath: '" + fieldPath + "'}\n  targets: [{select: {kind: Route}, fieldPaths: [spec.timeout]}]\n")
+		for _, w := range build(t, repo).Workloads {
+			fixture.Equal(t, fieldPath+" in "+w.Variant.Name, w.SetGrace(time.Minute) != nil, fixable)
 		}
 	}
 }

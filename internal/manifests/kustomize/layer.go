@@ -2,11 +2,10 @@ package kustomize
 
 import (
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -26,10 +25,12 @@ type layer struct {
 	config types.Kustomization
 	tree   *yamltree.Node
 
-	resources      []resource
-	components     []*layer
-	generators     []generator
-	patches        []patch
+	resources  []resource
+	components []*layer
+	generators []generator
+	patches    []patch
+	// latePatches run after names and labels have changed, and before images and replacements.
+	latePatches    []patch
 	replacements   []*yamltree.Node
 	transformers   []transformer
 	configurations []*yamltree.Node
@@ -104,14 +105,14 @@ func (r *Repository) layer(dir string) *layer {
 		return l
 	}
 	r.layers[dir] = nil
-	for _, base := range konfig.RecognizedKustomizationFileNames() {
+	for i, base := range konfig.RecognizedKustomizationFileNames() {
 		name := path.Join(dir, base)
 		if _, err := fs.Stat(r.fsys, name); err != nil {
 			continue
 		}
 		l := &layer{repo: r, dir: dir, at: yamltree.Place{Position: finding.Position{File: name}}}
 		docs, ok := l.parse(name)
-		if len(docs) > 0 && strings.Contains(docs[0].Str("apiVersion"), "/") && !strings.HasPrefix(docs[0].Str("apiVersion"), "kustomize.config.k8s.io/") {
+		if len(docs) > 0 && isOtherObject(docs[0]) {
 			// Flux has a kind of the same name, and its files are often named for it.
 			delete(r.documents, name)
 			return nil
@@ -120,9 +121,23 @@ func (r *Repository) layer(dir string) *layer {
 		if l.blocked = !ok; len(docs) > 0 {
 			l.load(docs[0])
 		}
+		for _, other := range konfig.RecognizedKustomizationFileNames()[i+1:] {
+			if _, err := fs.Stat(r.fsys, path.Join(dir, other)); err == nil {
+				l.fail(l.at, "Kustomize refuses a folder with two kustomizations, and this one also has "+other)
+			}
+		}
 		return l
 	}
 	return nil
+}
+
+// isOtherObject tells an object in a file that is named like a kustomization from one with a mistyped apiVersion.
+func isOtherObject(doc *yamltree.Node) bool {
+	version := doc.Str("apiVersion")
+	if version == "" || strings.HasPrefix(version, "kustomize.config.k8s.io/") {
+		return false
+	}
+	return doc.Get("spec") != nil || !slices.Contains([]string{"", types.KustomizationKind, types.ComponentKind}, doc.Str("kind"))
 }
 
 func (l *layer) isComponent() bool { return l.tree.Str("kind") == types.ComponentKind }
@@ -147,6 +162,11 @@ func (l *layer) skip(at finding.Position, reason, remedy string) {
 	l.reading.Skipped = append(l.reading.Skipped, finding.Skip{Pos: at, Reason: reason, Remedy: remedy})
 }
 
+// refuse reports a fault that keeps Kustomize from building, though the rest can still be checked.
+func (l *layer) refuse(at yamltree.Place, why string) {
+	l.reading.Errors = append(l.reading.Errors, finding.Error{Pos: at.Position, Message: "Kustomize cannot build the overlay: " + why})
+}
+
 func (l *layer) fail(at yamltree.Place, message string) {
 	l.reading.Errors = append(l.reading.Errors, finding.Error{Pos: at.Position, Message: message})
 	l.blocked = true
@@ -167,6 +187,9 @@ func (l *layer) load(tree *yamltree.Node) {
 		l.fail(l.at, strings.Replace(err.Error(), "Kustomization: json:", "kustomization:", 1))
 	}
 	l.config.FixKustomization()
+	if faults := l.config.EnforceFields(); len(faults) > 0 {
+		l.fail(tree.At, "invalid kustomization: "+faults[0])
+	}
 
 	for _, entry := range l.entries("resources", "bases") {
 		l.addResource(entry)
@@ -184,9 +207,14 @@ func (l *layer) load(tree *yamltree.Node) {
 	for _, entry := range l.entries("patchesStrategicMerge", "patches") {
 		l.patches = append(l.patches, l.patchEntry(entry)...)
 	}
-	// These run after the name and namespace have changed, as transformers do.
 	for _, entry := range l.entries("patchesJson6902") {
-		l.addPatchTransformers(l.patchEntry(entry))
+		l.latePatches = append(l.latePatches, l.patchEntry(entry)...)
+	}
+	for _, entry := range l.entries("replicas") {
+		l.latePatches = append(l.latePatches, replicaPatch(entry)...)
+	}
+	for _, entry := range l.entries("vars") {
+		l.repo.noteCopied(entry.Get("objref"), fieldOfVar(entry))
 	}
 	l.replacements = l.readReplacements(l.entries("replacements"))
 	for _, entry := range l.entries("configurations") {
@@ -209,61 +237,6 @@ func (l *layer) entries(keys ...string) []*yamltree.Node {
 	return items
 }
 
-var (
-	// remote matches what Kustomize would fetch or clone.
-	remote = regexp.MustCompile(`(?i)^(?:[a-z][a-z0-9+.-]*://|git::|[\w.-]+@[\w.-]+[:/]|(?:github\.com|gitlab\.com|bitbucket\.org)[:/])`)
-	// credentials matches the parts of a URL that may hold a token.
-	credentials = regexp.MustCompile(`[^/]*@|\?.*`)
-)
-
-// locate returns the path in the repository that an entry names, and reports why if there is none.
-func (l *layer) locate(entry *yamltree.Node) (string, fs.FileInfo) {
-	name := path.Join(l.dir, entry.Text)
-	if remote.MatchString(entry.Text) {
-		l.skip(entry.At.Position, credentials.ReplaceAllString(entry.Text, "")+" is remote, and nothing is fetched",
-			"copy it into the repository, or "+buildYourself)
-		return "", nil
-	}
-	if path.IsAbs(entry.Text) || !fs.ValidPath(name) {
-		l.skip(entry.At.Position, entry.Text+" is outside the repository", "copy it into the repository, or "+buildYourself)
-		return "", nil
-	}
-	info, err := fs.Stat(l.repo.fsys, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		l.skip(entry.At.Position, name+" is not in the repository", "generate it first, or "+buildYourself)
-	} else if err != nil {
-		l.skip(entry.At.Position, fmt.Sprintf("%s cannot be read: %s", name, yamltree.AsError(name, err).Message), buildYourself)
-	}
-	if err != nil {
-		return "", nil
-	}
-	return name, info
-}
-
-// file returns the documents of the file that an entry names.
-func (l *layer) file(entry *yamltree.Node) ([]*yamltree.Node, bool) {
-	name, info := l.locate(entry)
-	if info == nil {
-		return nil, false
-	}
-	return l.parse(name)
-}
-
-// folder returns the kustomization that an entry names, or nil.
-func (l *layer) folder(entry *yamltree.Node) *layer {
-	dir, info := l.locate(entry)
-	if info == nil {
-		return nil
-	}
-	base := l.repo.layer(dir)
-	if base == nil {
-		l.skip(entry.At.Position, dir+" has no kustomization", "add one, or "+buildYourself)
-		return nil
-	}
-	l.uses = append(l.uses, base)
-	return base
-}
-
 func (l *layer) addResource(entry *yamltree.Node) {
 	name, info := l.locate(entry)
 	switch {
@@ -274,7 +247,16 @@ func (l *layer) addResource(entry *yamltree.Node) {
 		l.resources, l.partial = append(l.resources, resource{base: base}), l.partial || base == nil
 	default:
 		docs, ok := l.parse(name)
-		l.resources, l.partial = append(l.resources, resource{objects: flatten(docs)}), l.partial || !ok
+		objects := flatten(docs)
+		l.resources, l.partial = append(l.resources, resource{objects: objects}), l.partial || !ok
+		for _, object := range objects {
+			if object.Str("kind") == "" && len(object.Fields) > 0 {
+				l.refuse(object.At, "this object has no kind")
+			} else if !matters(object.Str("kind")) {
+				// The others are checked once they are built, since a patch may change them.
+				l.reading.Report.Add(manifests.Refusals(object))
+			}
+		}
 	}
 }
 

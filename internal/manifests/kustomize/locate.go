@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type object struct {
 	located *yamltree.Node
 	// written has the values as they are in those places.
 	written *yamltree.Node
+	// name is the one that it was first given.
+	name string
 }
 
 // locate replays the steps that left their mark on a built object.
@@ -30,28 +33,29 @@ func (s *stage) locate(built *yamltree.Node, root *layer) object {
 	}
 	slices.Sort(numbers)
 	var written *yamltree.Node
-	open := false
+	name, open := "", false
 	for _, n := range numbers {
 		switch st := s.steps[n]; {
 		case st.object != nil:
-			written = st.object
+			written, name = st.object, st.object.Str("metadata", "name")
 		case st.patch != nil:
 			written = st.patch.apply(written)
 		default:
 			written = yamltree.Merge(written, yamltree.Mapping(yamltree.Entry("data", st.generator.data)), nil)
-			open = open || st.generator.open
+			name, open = cmp.Or(name, st.generator.entry.Str("name")), open || st.generator.open
 		}
 	}
 	located := yamltree.Graft(built, written, root.at)
-	if len(s.vars)+len(s.replacements) > 0 {
+	if len(s.replacements) > 0 {
 		located = s.markIndirect(located)
 	}
+	located = root.repo.lockCopied(located, name)
 	located.Unknown = open
-	return object{located: located, written: written}
+	return object{located: located, written: written, name: name}
 }
 
-// markIndirect handles the values that do not come from where they stand. One with
-// a variable in it is unknown. A grace period that a replacement sets is at that replacement.
+// markIndirect handles the values that do not come from where they stand. One from
+// a Secret is unknown. A grace period that a replacement sets is at that replacement.
 func (s *stage) markIndirect(object *yamltree.Node) *yamltree.Node {
 	graceKey := manifests.Kubernetes.GraceField()
 	var replaced *yamltree.Place
@@ -72,9 +76,6 @@ func (s *stage) markIndirect(object *yamltree.Node) *yamltree.Node {
 			n.At = *replaced
 		}
 		n.Unknown = n.Unknown || strings.Contains(n.Text, encodedSecretValue)
-		if strings.Contains(n.Text, "$(") {
-			n.Unknown = n.Unknown || slices.ContainsFunc(s.vars, func(v string) bool { return strings.Contains(n.Text, v) })
-		}
 	})
 }
 

@@ -59,6 +59,20 @@ func (l *layer) patchEntry(entry *yamltree.Node) []patch {
 	return patches
 }
 
+// replicaPatch returns the patch that does what an entry of replicas does.
+func replicaPatch(entry *yamltree.Node) []patch {
+	count := entry.Field("count")
+	if count.Value == nil {
+		return nil
+	}
+	text := func(key, value string) yamltree.Field { return yamltree.Entry(key, yamltree.Text(value, entry.At)) }
+	count.Key = "value"
+	return []patch{{
+		target: yamltree.Mapping(text("kind", "Deployment|ReplicaSet|ReplicationController|StatefulSet"), text("name", entry.Str("name"))),
+		body:   &yamltree.Node{Kind: yamltree.List, At: entry.At, Items: []*yamltree.Node{yamltree.Mapping(text("op", "add"), text("path", "/spec/replicas"), count)}},
+	}}
+}
+
 // kind returns the kind that a patch applies to, or "" for any.
 func (p patch) kind() string {
 	if p.target.IsSet() {

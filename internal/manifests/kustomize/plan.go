@@ -26,7 +26,12 @@ type plan struct {
 	// sourceKinds are kept, though they do not matter, since a replacement reads them.
 	sourceKinds  map[string]bool
 	replacements []*yamltree.Node
-	vars         []string
+	vars         []*yamltree.Node
+	// varFields lists the fields that configurations add to those in which vars are filled in.
+	varFields []*yamltree.Node
+	// kinds holds those of all its objects, and untargeted the patches that must match one.
+	kinds      map[string]bool
+	untargeted []patch
 	// names holds the kind and name of each object as it is written.
 	names map[[2]string]bool
 	// mentions lists the names that may be of a ConfigMap or a Secret that a workload reads.
@@ -43,9 +48,10 @@ type plan struct {
 
 // survey walks an overlay, and says what stands in the way of building it.
 func survey(root *layer) *plan {
-	p := &plan{sourceKinds: map[string]bool{}, names: map[[2]string]bool{}, seen: map[*layer]bool{}, open: map[*layer]bool{}}
+	p := &plan{kinds: map[string]bool{}, sourceKinds: map[string]bool{}, names: map[[2]string]bool{}, seen: map[*layer]bool{}, open: map[*layer]bool{}}
 	p.walk(root, 0)
 	p.countFeedback()
+	p.checkPatchKinds()
 	size := float64(p.values) + float64(p.broadcast)*float64(p.objects) + float64(p.largest)*(math.Pow(2, float64(p.copies))-1)
 	switch {
 	case p.blocked:
@@ -69,6 +75,17 @@ func survey(root *layer) *plan {
 	}
 	p.blocked = true
 	return p
+}
+
+// checkPatchKinds reports the patches of a pod template whose kind is mistyped. They are not staged, so Kustomize cannot.
+func (p *plan) checkPatchKinds() {
+	for _, patch := range p.untargeted {
+		if !p.partial && !p.blocked && !p.kinds[patch.kind()] {
+			p.reading.Errors = append(p.reading.Errors, finding.Error{
+				Pos: patch.body.Field("kind").At.Position, Message: "Kustomize cannot build the overlay: no object has the kind of this patch",
+			})
+		}
+	}
 }
 
 func (p *plan) walk(l *layer, depth int) {
@@ -109,7 +126,7 @@ func (p *plan) addObject(object *yamltree.Node) {
 		return
 	}
 	size := object.Count()
-	p.values += size
+	p.values, p.kinds[object.Str("kind")] = p.values+size, true
 	if kind := object.Str("kind"); matters(kind) {
 		p.objects, p.largest = p.objects+1, max(p.largest, size)
 		id := [2]string{kind, object.Str("metadata", "name")}
@@ -119,7 +136,7 @@ func (p *plan) addObject(object *yamltree.Node) {
 }
 
 func (p *plan) addChanges(l *layer) {
-	patches, replacements := slices.Clone(l.patches), slices.Clone(l.replacements)
+	patches, replacements := slices.Concat(l.patches, l.latePatches), slices.Clone(l.replacements)
 	for _, t := range l.transformers {
 		if t.patch != nil {
 			patches = append(patches, *t.patch)
@@ -140,6 +157,9 @@ func (p *plan) addChanges(l *layer) {
 		if patch.target.IsSet() && pattern.MatchString(patch.target.Str("name")) && matters(patch.kind()) {
 			p.broadcast += size
 		}
+		if !patch.target.IsSet() && !matters(patch.kind()) && patch.body.Get("spec", "template") != nil {
+			p.untargeted = append(p.untargeted, patch)
+		}
 		p.addMentions([2]string{patch.kind(), patch.name()}, patch.body, "")
 		for _, op := range patch.body.Items {
 			if op.Str("op") == "copy" && patch.copiesInto(op.Str("from")) {
@@ -154,7 +174,10 @@ func (p *plan) addChanges(l *layer) {
 	}
 	p.replacements = append(p.replacements, replacements...)
 	for _, v := range l.entries("vars") {
-		p.vars = append(p.vars, "$("+v.Str("name")+")")
+		p.vars, p.sourceKinds[v.Str("objref", "kind")] = append(p.vars, v), true
+	}
+	for _, config := range l.configurations {
+		p.varFields = append(p.varFields, config.Get("varReference").Elements()...)
 	}
 	for _, key := range []string{"commonLabels", "labels", "commonAnnotations"} {
 		p.broadcast += l.tree.Get(key).Count()

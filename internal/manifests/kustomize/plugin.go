@@ -21,7 +21,7 @@ var (
 		"PrefixSuffixTransformer", "PrefixTransformer", "SuffixTransformer",
 	}
 	// idleTransformers change nothing that bears on shutdown.
-	idleTransformers = []string{"HashTransformer", "ReplicaCountTransformer", "SortOrderTransformer"}
+	idleTransformers = []string{"HashTransformer", "SortOrderTransformer"}
 )
 
 func (l *layer) loadPlugins() {
@@ -97,6 +97,8 @@ func (l *layer) addTransformer(entry, config *yamltree.Node) {
 			l.addPatchTransformers(l.patchEntry(file))
 		}
 		l.addPatchTransformers(l.patchEntry(config))
+	case kind == "ReplicaCountTransformer":
+		l.addPatchTransformers(replicaPatch(config.Get("replica")))
 	case kind == "ReplacementTransformer":
 		l.transformers = append(l.transformers, transformer{replacements: l.readReplacements(config.Get("replacements").Elements())})
 	case slices.Contains(plainTransformers, kind):
@@ -125,6 +127,7 @@ func (l *layer) readReplacements(entries []*yamltree.Node) []*yamltree.Node {
 		}
 		for _, doc := range docs {
 			for _, r := range append([]*yamltree.Node{doc}, doc.Items...) {
+				l.repo.noteCopied(r.Get("source"), r.Str("source", "fieldPath"))
 				if kept := pick(r, "source", "sourceValue", "targets"); mayReachPods(r) {
 					replacements = append(replacements, kept)
 				}

@@ -55,6 +55,8 @@ func (s *stage) holds(kind, name string) bool {
 	switch {
 	case !matters(kind):
 		return s.sourceKinds[kind] || s.sourceKinds[""]
+	case slices.ContainsFunc(s.vars, func(v *yamltree.Node) bool { return isNamed(v.Get("objref"), kind, name) }):
+		return true
 	case isStore(kind) && s.count > 1 && s.names[id]:
 		// Either name may have got a prefix or a suffix on the way.
 		return slices.ContainsFunc(s.mentioned, func(m string) bool { return strings.Contains(m, name) || strings.Contains(name, m) })

@@ -68,6 +68,7 @@ func (s *stage) build(ctx context.Context, root *layer) ([]object, error) {
 			objects = append(objects, s.locate(doc, root))
 		}
 	}
+	s.fillVars(objects)
 	return objects, nil
 }
 
@@ -120,7 +121,7 @@ func (s *stage) layer(l *layer) string {
 		TypeMeta:   types.TypeMeta{Kind: types.KustomizationKind, APIVersion: types.KustomizationVersion},
 		MetaData:   &types.ObjectMeta{Name: dir},
 		NamePrefix: l.config.NamePrefix, NameSuffix: l.config.NameSuffix, Namespace: l.config.Namespace,
-		Labels: l.config.Labels, CommonAnnotations: l.config.CommonAnnotations, Images: l.config.Images,
+		Labels: l.config.Labels, CommonAnnotations: l.config.CommonAnnotations,
 		GeneratorOptions: l.config.GeneratorOptions,
 	}
 	if l.isComponent() {
@@ -155,12 +156,33 @@ func (s *stage) layer(l *layer) string {
 			k.Patches = append(k.Patches, staged)
 		}
 	}
-	k.Replacements = s.replacementFields(l.replacements)
-	for _, t := range l.transformers {
-		if config := s.transformer(t); config != nil {
-			k.Transformers = append(k.Transformers, s.write(dir, config))
+	if len(l.latePatches) > 0 {
+		// Kustomize warns about patchesJson6902. They run as transformers, and what follows them in a layer on top.
+		for _, p := range l.latePatches {
+			s.addTransformer(&k, dir, transformer{patch: &p})
+		}
+		below := []string{"../" + s.finish(dir, k)}
+		dir += "-rest"
+		k = types.Kustomization{TypeMeta: k.TypeMeta, Resources: below}
+		if l.isComponent() {
+			k.Resources, k.Components = nil, below
 		}
 	}
+	k.Images, k.Replacements = l.config.Images, s.replacementFields(l.replacements)
+	for _, t := range l.transformers {
+		s.addTransformer(&k, dir, t)
+	}
+	return s.finish(dir, k)
+}
+
+func (s *stage) addTransformer(k *types.Kustomization, dir string, t transformer) {
+	if config := s.transformer(t); config != nil {
+		k.Transformers = append(k.Transformers, s.write(dir, config))
+	}
+}
+
+// finish writes the kustomization of dir, and returns dir.
+func (s *stage) finish(dir string, k types.Kustomization) string {
 	data, err := json.Marshal(k)
 	s.check(err)
 	s.check(s.fsys.WriteFile("/"+dir+"/kustomization.yaml", escapeControls(data)))

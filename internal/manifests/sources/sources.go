@@ -5,7 +5,6 @@ package sources
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -17,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/compose"
@@ -104,13 +104,14 @@ func runJobs(ctx context.Context, jobs []job) manifests.Reading {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, j := range jobs {
 		group.Go(func() error {
-			defer func() {
-				if p := recover(); p != nil {
-					readings[i].Errors = []finding.Error{{Pos: finding.Position{File: j.file}, Message: fmt.Sprintf("internal error: %v", p)}}
+			err := crash.Catch("reading it", func() error {
+				if ctx.Err() == nil {
+					readings[i] = j.read()
 				}
-			}()
-			if ctx.Err() == nil {
-				readings[i] = j.read()
+				return nil
+			})
+			if err != nil {
+				readings[i].Errors = []finding.Error{{Pos: finding.Position{File: j.file}, Message: err.Error()}}
 			}
 			return nil
 		})
@@ -160,7 +161,7 @@ func readRepository(ctx context.Context, in Input) manifests.Reading {
 
 	// Plain manifests refer to one another across files, and so do Compose files.
 	var objects []*yamltree.Node
-	var composeFiles []string
+	composeFiles := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !compose.IsEnvFile(name) })
 	for _, f := range loose {
 		if overlays.IsNear(f.name) {
 			// A patch that its kustomization does not list, for now, is still no workload.
