@@ -7,6 +7,9 @@ import (
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
+// Placeholder stands for a value that the repository does not hold. It is plain text in YAML.
+const Placeholder = "__UNKNOWN__"
+
 var (
 	// placeholder matches what Go, Jinja and ERB templates, envsubst, CI systems and sed scripts fill in.
 	placeholder = regexp.MustCompile(`\$?\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|\$\{[^}\n]*\}|#\{[^}\n]*\}#?|\$[A-Z_][A-Z0-9_]*|` +

@@ -21,7 +21,7 @@ import (
 
 func read(t *testing.T, repo fixture.Repo) manifests.Reading {
 	t.Helper()
-	return compose.Read(t.Context(), repo, slices.DeleteFunc(repo.Names(), func(name string) bool {
+	return compose.Read(t.Context(), repo.FS(t), slices.DeleteFunc(repo.Names(), func(name string) bool {
 		file, err := yamltree.ReadFile(repo, name)
 		return err != nil || !compose.MayBe(file) && !compose.IsEnvFile(name)
 	}))

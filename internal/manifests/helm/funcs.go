@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
-	"time"
 
 	"github.com/Masterminds/sprig/v3"
 )
@@ -25,7 +24,7 @@ var (
 	shallow = nameSet("append mustAppend prepend mustPrepend concat rest mustRest initial mustInitial reverse mustReverse " +
 		"compact mustCompact keys values pick omit pluck")
 	// random functions are slow, or differ from run to run. Their results bear on no rule.
-	random = nameSet("randAlphaNum randAlpha randAscii randNumeric randBytes uuidv4 shuffle ago bcrypt htpasswd derivePassword " +
+	random = nameSet("randAlphaNum randAlpha randAscii randNumeric randBytes uuidv4 shuffle bcrypt htpasswd derivePassword " +
 		"encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey buildCustomCert")
 )
 
@@ -38,6 +37,7 @@ func (m *meter) guardedFuncs() template.FuncMap {
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	})
 	pinChance(funcs)
+	pinClock(funcs)
 	for _, name := range []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"} {
 		funcs[name] = m.mergeApart(reflect.ValueOf(funcs[name]))
 	}
@@ -54,16 +54,8 @@ func (m *meter) guardedFuncs() template.FuncMap {
 	return funcs
 }
 
-// pinChance fixes the clock, the time zone and the order of keys.
+// pinChance fixes what is left to chance, and the order of keys.
 func pinChance(funcs template.FuncMap) {
-	now := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
-	funcs["now"] = func() time.Time { return now }
-	funcs["date"] = func(layout string, date any) string {
-		if t, ok := date.(time.Time); ok {
-			return t.UTC().Format(layout)
-		}
-		return now.Format(layout)
-	}
 	funcs["randInt"] = func(least, _ int) int { return least }
 	funcs["keys"] = func(tables ...map[string]any) []string {
 		keys := []string{}

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
@@ -27,13 +28,15 @@ const (
 type Repository struct {
 	fsys fs.FS
 	// files is sorted.
-	files  []string
-	charts map[string]bool
+	files       []string
+	charts      map[string]bool
+	definitions func() map[string]bool
 }
 
 // Find finds the charts among files, which are sorted slash paths in fsys.
 func Find(fsys fs.FS, files []string) *Repository {
 	r := &Repository{fsys: fsys, files: files, charts: map[string]bool{}}
+	r.definitions = sync.OnceValue(r.findDefinitions)
 	for _, name := range files {
 		if path.Base(name) == chartFile {
 			r.charts[path.Dir(name)] = true
@@ -60,7 +63,7 @@ func (r *Repository) Owns(name string) bool {
 		if r.charts[path.Dir(name)] && slices.Contains([]string{"templates", "charts", "crds", "files", "ci"}, path.Base(name)) {
 			return true
 		}
-		if r.charts[path.Dir(name)] && strings.HasPrefix(path.Base(name), "values") {
+		if r.charts[path.Dir(name)] && strings.HasPrefix(strings.ToLower(path.Base(name)), "values") {
 			return true
 		}
 	}
@@ -75,50 +78,21 @@ func (r *Repository) below(dir string) []string {
 	for i, _ := slices.BinarySearch(r.files, prefix); i < len(r.files) && strings.HasPrefix(r.files[i], prefix); i++ {
 		names = append(names, r.files[i][len(prefix):])
 	}
-	entries, _ := fs.ReadDir(r.fsys, prefix+"charts") // Most charts have no such folder.
-	for _, entry := range entries {
-		if path.Ext(entry.Name()) == ".tgz" {
-			names = append(names, "charts/"+entry.Name())
+	for _, name := range slices.Clone(names) {
+		if sub := strings.TrimSuffix(name, chartFile); path.Base(name) == chartFile && (sub == "" || strings.HasPrefix(sub, "charts/")) {
+			entries, _ := fs.ReadDir(r.fsys, prefix+sub+"charts") // Most charts have no such folder.
+			for _, entry := range entries {
+				if path.Ext(entry.Name()) == ".tgz" {
+					names = append(names, sub+"charts/"+entry.Name())
+				}
+			}
 		}
 	}
 	return names
 }
 
-// A variant is a list of values files, the last one winning.
-type variant struct {
-	manifests.Variant
-	files []string
-	// configured is false for the variants that every chart gets.
-	configured bool
-}
-
-// variants lists values.yaml alone, each values-*.yaml beside it, and the configured sets.
-func (r *Repository) variants(dir string, configured [][]string) []variant {
-	named := func(name string) manifests.Variant {
-		return manifests.Variant{Source: manifests.SourceHelm, Root: dir, Name: name}
-	}
-	list := []variant{{Variant: named(valuesFile)}}
-	for _, name := range r.below(dir) {
-		file, ext := path.Join(dir, name), path.Ext(name)
-		if strings.HasPrefix(name, "values-") && path.Base(name) == name && (ext == ".yaml" || ext == ".yml") &&
-			!slices.ContainsFunc(configured, func(set []string) bool { return slices.Contains(set, file) }) {
-			list = append(list, variant{Variant: named(name), files: []string{file}})
-		}
-	}
-	for _, files := range configured {
-		if len(files) > 0 {
-			list = append(list, variant{Variant: named(strings.Join(files, " + ")), files: files, configured: true})
-		}
-	}
-	if len(list) == 1 {
-		list[0].Name = ""
-	}
-	return list
-}
-
-// Read renders the chart in dir for each of its variants. Each of configured is a
-// further one: values files, by their paths in the repository, that are given together.
-func (r *Repository) Read(ctx context.Context, dir string, configured [][]string) manifests.Reading {
+// Read renders the chart in dir for each of its variants. Each of installs is a further one.
+func (r *Repository) Read(ctx context.Context, dir string, installs []Install) manifests.Reading {
 	l := &chartLoader{repo: r, program: newProgram(), graceTemplates: map[string]bool{}}
 	at := finding.Position{File: path.Join(dir, chartFile)}
 	root := l.folder(dir)
@@ -126,7 +100,7 @@ func (r *Repository) Read(ctx context.Context, dir string, configured [][]string
 		l.reading.Errors = append(l.reading.Errors, finding.Error{Pos: at, Message: "there is no chart in " + dir})
 		return l.reading
 	}
-	variants := r.variants(dir, configured)
+	variants := r.variants(dir, installs)
 	b, err := l.loadAll(root, variants)
 	if err != nil {
 		l.reading.Report.Add(explain(at, err))
@@ -136,6 +110,7 @@ func (r *Repository) Read(ctx context.Context, dir string, configured [][]string
 		return l.reading
 	}
 	renderer := renderer{loader: l, bundle: b, at: at, endless: map[*site]bool{}, charts: map[*yamltree.File]*manifests.Chart{}}
+	renderer.uses = sync.OnceValue(l.program.uses)
 	b.describe(manifests.Chart{}, renderer.charts)
 	for _, dep := range l.missing {
 		l.reading.Skipped = append(l.reading.Skipped, finding.Skip{
@@ -143,29 +118,53 @@ func (r *Repository) Read(ctx context.Context, dir string, configured [][]string
 			Remedy: renderer.buildDependencies(),
 		})
 	}
+	l.reading.Add(renderer.renderAll(ctx, variants))
+	return l.reading
+}
+
+// renderAll renders each variant. What several of them skip is said once.
+func (r *renderer) renderAll(ctx context.Context, variants []variant) manifests.Reading {
+	var all manifests.Reading
 	skipped, holds := []finding.Skip{}, map[finding.Skip][]manifests.Variant{}
-	for _, v := range variants {
-		if ctx.Err() != nil || renderer.overruns >= maxOverruns {
+	for i, v := range variants {
+		if ctx.Err() != nil {
 			break
 		}
-		reading := renderer.render(ctx, v)
-		for _, skip := range reading.Skipped {
-			// Once values are configured, it is no news that the chart needs some.
-			if skip.Remedy == giveValues && !v.configured && variants[len(variants)-1].configured {
-				continue
+		var reading manifests.Reading
+		demands := false
+		switch {
+		case r.overruns >= maxOverruns:
+			reading.Skipped = []finding.Skip{{
+				Pos: r.at, Reason: "the chart is not rendered again, since its templates run into a limit", Remedy: "make them simpler, " + renderYourself,
+			}}
+		case i >= MaxVariants:
+			reading.Skipped = []finding.Skip{{
+				Pos: r.at, Reason: fmt.Sprintf("the chart has more variants than the limit of %d, and the rest are not rendered", MaxVariants),
+				Remedy: "pipe `helm template` to `gracelint -` for each of them",
+			}}
+		default:
+			reading, demands = r.render(ctx, v)
+		}
+		// Once it is stated which values the chart gets, it is no news that it needs some.
+		if !v.stated && variants[len(variants)-1].stated {
+			reading.Skipped = slices.DeleteFunc(reading.Skipped, func(skip finding.Skip) bool { return skip.Remedy == giveValues })
+			if demands {
+				reading.Workloads = nil
 			}
+		}
+		for _, skip := range reading.Skipped {
 			if holds[skip] = append(holds[skip], v.Variant); len(holds[skip]) == 1 {
 				skipped = append(skipped, skip)
 			}
 		}
 		reading.Skipped = nil
-		l.reading.Add(reading)
+		all.Add(reading)
 	}
 	for _, skip := range skipped {
 		skip.Reason += manifests.HoldsFor(holds[skip]...)
-		l.reading.Skipped = append(l.reading.Skipped, skip)
+		all.Skipped = append(all.Skipped, skip)
 	}
-	return l.reading
+	return all
 }
 
 func (b *bundle) withinLimits() error {
@@ -189,10 +188,9 @@ func explain(at finding.Position, err error) finding.Report {
 	if errors.As(err, new(limitError)) {
 		return (&yamltree.Error{Pos: at, Message: err.Error(), Limit: true}).Report()
 	}
+	remedy := "generate it first, " + renderYourself
 	if e, ok := errors.AsType[templateError](err); ok {
-		at = finding.Position{File: e.file}
+		at, remedy = finding.Position{File: e.file}, "render it first, "+renderYourself
 	}
-	return finding.Report{Skipped: []finding.Skip{{
-		Pos: at, Reason: "Helm does not load the chart: " + err.Error(), Remedy: "mend it, " + renderYourself,
-	}}}
+	return finding.Report{Skipped: []finding.Skip{{Pos: at, Reason: "Helm does not load the chart: " + err.Error(), Remedy: remedy}}}
 }

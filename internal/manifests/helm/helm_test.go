@@ -33,7 +33,11 @@ func chartWith(podSpec string, archives ...string) fixture.Repo {
 
 func render(t *testing.T, repo fixture.Repo, configured ...[]string) manifests.Reading {
 	t.Helper()
-	return Find(repo, repo.Names()).Read(t.Context(), ".", configured)
+	var installs []Install
+	for _, files := range configured {
+		installs = append(installs, InstallWith(files...))
+	}
+	return Find(repo.FS(t), repo.Names()).Read(t.Context(), ".", installs)
 }
 
 func first(t *testing.T, repo fixture.Repo) *manifests.Workload {
@@ -220,12 +224,20 @@ func TestOneBadTemplateHidesNoOther(t *testing.T) {
 	const graph = `{{ $x := list }}{{ range until 64 }}{{ $x = list $x $x }}{{ end }}`
 	const cycle = `{{ $x := dict }}{{ $_ := set $x "x" $x }}`
 	for text, want := range map[string]string{
-		"a\n{{ if }}":                       "error templates/bad.yaml:2: invalid template: missing value for if",
-		"\n{{ .Values.a.b }}":               "skip templates/bad.yaml:2: bad.yaml does not render: nil pointer",
-		`{{ include "absent" . }}`:          `does not render: no template "absent"`,
-		`{{ range .Values.secret }}{{end}}`: "can't iterate over a value",
-		"apiVersion: v1\nkind: [":           "skip templates/bad.yaml:2: the template's output cannot be read",
-		`{{ _end }}`:                        `function "_end" not defined`,
+		"a\n{{ if }}":                                         "error templates/bad.yaml:2: invalid template: missing value for if",
+		"\n{{ .Values.a.b }}":                                 "skip templates/bad.yaml:2: bad.yaml does not render: nil pointer",
+		`{{ include "absent" . }}`:                            `error templates/bad.yaml:1: Helm refuses the chart: no template "absent"`,
+		`{{ range .Values.secret }}{{end}}`:                   "can't iterate over a value",
+		"apiVersion: v1\nkind: [":                             "error templates/bad.yaml:2: the template's output cannot be read",
+		"kind: x\n{{ .Values.a }}: [":                         "skip templates/bad.yaml:2: the template's output cannot be read",
+		"{{ toyaml . }}{{ other }}":                           `error templates/bad.yaml:1: Helm refuses the chart: function "other" not defined`,
+		`{{ tpl "{{ toyaml . }}" . }}`:                        `error templates/bad.yaml:1: Helm refuses the chart: function "toyaml" not defined`,
+		"{{ indent .Values }}":                                "error templates/bad.yaml:1: Helm refuses the chart: wrong number of args",
+		`{{ include (print "x" .Values.a) . }}`:               "skip templates/bad.yaml:1: bad.yaml does not render: no template",
+		`{{ if .Values.secret }}{{ fail "not so" }}{{ end }}`: "skip templates/bad.yaml:1: bad.yaml does not render: not so",
+		strings.Replace(fixture.Deployment("b", fixture.Container), "apps/v1", "v1", 1): "error templates/bad.yaml:1: Kubernetes refuses",
+		strings.Replace(fixture.Deployment("b", fixture.Container), "Depl", "depl", 1):  "error templates/bad.yaml:2: Kubernetes refuses",
+		`{{ _end }}`: `function "_end" not defined`,
 
 		`{{ define "r" }}{{ include "r" . }}{{ end }}{{ include "r" . }}`:   "deeper than the limit of 100",
 		`{{ define "r" }}{{ template "r" . }}{{ end }}{{ template "r" . }}`: "deeper than the limit of 100",
@@ -271,7 +283,9 @@ func TestChartsThatDoNotLoad(t *testing.T) {
 		{"Chart.yaml", metadata + `dependencies: [{name: other, repository: "file://."}]`, "depends on itself"},
 		{"charts/junk.tgz", "junk", "error charts/junk.tgz: invalid packed chart"},
 		{"charts/bomb.tgz", pack(t, zeros), "with charts/bomb.tgz unpacked, the chart is larger than the limit of 64 MiB"},
-		{"templates/env.yaml", "\n{{ env \"HOME\" }}", `skip templates/env.yaml:2: the chart does not render: function "env" not defined`},
+		{"templates/env.yaml", "\n{{ env \"HOME\" }}", `error templates/env.yaml:2: Helm refuses the chart: function "env" not defined`},
+		{"Chart.yaml", "apiVersion: v2\nname: shop", "error Chart.yaml: Helm does not load the chart"},
+		{"Chart.yaml", strings.Replace(metadata, "v2", "apps/v1", 1), "error Chart.yaml:1: Helm refuses the chart: its apiVersion"},
 	} {
 		repo := chartWith(fixture.Container)
 		repo.Put(tc.name, tc.text)
@@ -328,13 +342,11 @@ file
 		t.Fatal(err)
 	}
 	r, tracer := renderer{loader: l, bundle: b}, newTracer(t.Context(), l.program, map[*site]bool{})
-	c, values, err := r.prepare(variant{}, tracer)
+	c, values, err := r.prepare(variant{}, givenValues{}, tracer)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if skipped := r.execute(c, values, tracer); len(skipped) > 0 {
-		t.Fatal(skipped)
-	}
+	fixture.Says(t, r.execute(c, values, tracer))
 
 	var files []*archive.BufferedFile
 	for _, name := range repo.Names() {

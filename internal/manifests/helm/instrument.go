@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,81 +22,20 @@ import (
 //
 //	{{_text 1}}{{_enter 2 .}}{{.Values.grace | _print 2}}
 
-// A site is a piece of text or an action in a template.
-type site struct {
-	// file is nil in a string that tpl renders.
-	file   *yamltree.File
-	offset int
-	// text is set for a piece of text.
-	text string
-	// roots are the dot and the variables that an action mentions, and reads the fields below them.
-	roots []string
-	reads []read
-	// dot is the with or range that sets the dot here, or nil for a template's argument.
-	dot *site
-	// scope is the template or definition that the site is in.
-	scope *site
-	// declares lists the variables that an action sets.
-	declares []string
-	// sealed is true if no more reads are noted.
-	sealed  bool
-	isRange bool
-	// notes marks the body of NOTES.txt.
-	notes bool
-	// parses is true if the action turns text back into a mapping.
-	parses bool
-	effect effect
-	cost   int
-}
-
-type read struct {
-	root int
-	path []string
-}
-
-// An effect is the most that an action's functions do to the values that it reads.
-type effect int
-
-const (
-	passes effect = iota
-	changes
-	computes
-)
-
-var (
-	passing = nameSet("include tpl template default required coalesce ternary int int64 toString quote squote indent nindent trim " +
-		"toYaml mustToYaml toYamlPretty toJson mustToJson fromYaml fromYamlArray fromJson dict list index get dig omit pick deepCopy " +
-		"mustDeepCopy merge mustMerge mergeOverwrite mustMergeOverwrite concat typeIs kindIs hasKey empty and or not eq ne")
-	arithmetic = nameSet("add add1 sub mul div mod max min addf add1f subf mulf divf maxf minf biggest floor ceil round")
-	// guards names the tracer's check for the arguments of functions that belong to
-	// Helm or to text/template, which cannot be wrapped as Sprig's are.
-	guards = map[string]string{
-		"toYaml": "_weigh", "mustToYaml": "_weigh", "toYamlPretty": "_weigh", "toJson": "_weigh", "mustToJson": "_weigh",
-		"toToml": "_weigh", "mustToToml": "_weigh", "eq": "_weigh", "ne": "_weigh",
-		"fromYaml": "_source", "fromYamlArray": "_source", "fromJson": "_source", "fromJsonArray": "_source", "fromToml": "_source",
-	}
-)
-
-func nameSet(names string) map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(names) {
-		set[name] = true
-	}
-	return set
-}
-
 // A program holds the sites of a chart's templates. A site's number is its index.
 type program struct {
 	sites []*site
 	// callers holds the first action that calls each function.
-	callers     map[string]*site
+	callers map[string]*site
+	// bodies holds the body of each definition, by its name.
+	bodies      map[string]*parse.ListNode
 	definitions int
 	// files holds the text files that .Files gives, by their ink.
 	files map[string]*yamltree.File
 }
 
 func newProgram() *program {
-	return &program{callers: map[string]*site{}, files: map[string]*yamltree.File{}}
+	return &program{callers: map[string]*site{}, bodies: map[string]*parse.ListNode{}, files: map[string]*yamltree.File{}}
 }
 
 // A limitError says that a chart is past a limit.
@@ -131,7 +71,9 @@ func (p *program) instrument(file *yamltree.File, text string) (string, error) {
 			// An empty definition does not replace an earlier one, so it must stay empty.
 			fmt.Fprintf(&w.out, "{{define %q}}%s{{end}}", name, root)
 		default:
-			p.definitions++
+			if p.definitions++; file != nil {
+				p.bodies[name] = root
+			}
 			fmt.Fprintf(&w.out, "{{define %q}}", name)
 			w.template(root)
 			w.out.WriteString("{{end}}")
@@ -142,16 +84,18 @@ func (p *program) instrument(file *yamltree.File, text string) (string, error) {
 
 type writer struct {
 	*program
-	file       *yamltree.File
-	source     string
-	out        strings.Builder
-	scope, dot *site
-	depth      int
-	err        error
+	file              *yamltree.File
+	source            string
+	out               strings.Builder
+	scope, dot, guard *site
+	// key is the YAML key that the last text ended with.
+	key   string
+	depth int
+	err   error
 }
 
 func (w *writer) site(pos parse.Pos) (*site, int) {
-	s := &site{file: w.file, offset: int(pos), scope: w.scope, dot: w.dot, cost: 1}
+	s := &site{file: w.file, offset: int(pos), scope: w.scope, dot: w.dot, guard: w.guard, key: w.key, cost: 1}
 	w.sites = append(w.sites, s)
 	return s, len(w.sites) - 1
 }
@@ -166,7 +110,7 @@ func (w *writer) deeper() bool {
 
 func (w *writer) template(root *parse.ListNode) {
 	s, id := w.site(root.Pos)
-	w.scope, w.dot = s, nil
+	w.scope, w.dot, w.key = s, nil, ""
 	fmt.Fprintf(&w.out, "{{if _begin %d}}", id)
 	w.list(root)
 	w.out.WriteString("{{_end}}{{end}}")
@@ -182,13 +126,21 @@ func (w *writer) list(list *parse.ListNode) {
 		case *parse.TextNode:
 			s, id := w.site(n.Pos)
 			s.text = string(n.Text)
+			w.noteKey(s.text)
 			fmt.Fprintf(&w.out, "{{_text %d}}", id)
 		case *parse.ActionNode:
 			end := "_print"
 			if len(n.Pipe.Decl) > 0 {
 				end = "_leave"
 			}
-			w.action("", n.Pos, n.Pipe, end)
+			s, _ := w.action("", n.Pos, n.Pipe, end)
+			if s.prints = len(n.Pipe.Decl) == 0; n.Pipe.IsAssign {
+				for g := w.guard; g != nil; g = g.guard {
+					if !slices.Contains(g.assigns, s.declares[0]) && len(g.assigns) < maxReads {
+						g.assigns = append(g.assigns, s.declares[0])
+					}
+				}
+			}
 		case *parse.IfNode:
 			w.branch("if ", &n.BranchNode)
 		case *parse.WithNode:
@@ -196,7 +148,8 @@ func (w *writer) list(list *parse.ListNode) {
 		case *parse.RangeNode:
 			w.branch("range ", &n.BranchNode)
 		case *parse.TemplateNode:
-			_, id := w.action("template "+strconv.Quote(n.Name)+" ", n.Pos, n.Pipe, "")
+			s, id := w.action("template "+strconv.Quote(n.Name)+" ", n.Pos, n.Pipe, "")
+			s.prints = true
 			fmt.Fprintf(&w.out, "{{_called %d}}", id)
 		default:
 			w.out.WriteString(node.String())
@@ -204,8 +157,23 @@ func (w *writer) list(list *parse.ListNode) {
 	}
 }
 
+var lastKey = regexp.MustCompile(`(\w+):[\s"']*$`)
+
+func (w *writer) noteKey(text string) {
+	const longest = 100
+	if text = strings.TrimSpace(text); text == "" {
+		return
+	}
+	w.key = ""
+	if m := lastKey.FindStringSubmatch(text[max(len(text)-longest, 0):]); m != nil {
+		w.key = m[1]
+	}
+}
+
 func (w *writer) branch(keyword string, n *parse.BranchNode) {
 	s, _ := w.action(keyword, n.Pos, n.Pipe, "_leave")
+	s.branch, w.guard = n, s
+	defer func() { w.guard = s.guard }()
 	outer := w.dot
 	if n.NodeType != parse.NodeIf {
 		w.dot = s
@@ -280,13 +248,14 @@ func (w *writer) pipeline(s *site, pipe *parse.PipeNode) string {
 func (w *writer) command(s *site, name string, args []parse.Node) string {
 	var keys []string
 	for _, arg := range args {
-		if literal, ok := arg.(*parse.StringNode); ok && (name == "index" || name == "get" || name == "dig") {
+		if literal, ok := arg.(*parse.StringNode); ok && (name == "index" || name == "get" || name == "dig" || name == "hasKey") {
 			keys = append(keys, literal.Text)
 		}
 	}
 	if _, literalDefault := args[max(len(args)-2, 0)].(*parse.StringNode); name == "dig" && literalDefault {
 		keys = keys[:len(keys)-1]
 	}
+	s.compares = s.compares || comparison[name] && !slices.ContainsFunc(args, isEmptyOrText)
 	words := make([]string, len(args))
 	for i, arg := range args {
 		words[i] = w.operand(s, arg, keys)
@@ -299,6 +268,11 @@ func (w *writer) command(s *site, name string, args []parse.Node) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// isEmptyOrText reports whether an argument is a literal that leaves a comparison the same for every positive number.
+func isEmptyOrText(arg parse.Node) bool {
+	return arg.Type() == parse.NodeNil || arg.Type() == parse.NodeString || arg.Type() == parse.NodeNumber && strings.Trim(arg.String(), "0.") == ""
 }
 
 // operand writes an argument, and notes what it reads: its own fields, then keys.
@@ -347,24 +321,9 @@ func (w *writer) call(s *site, name string) {
 	case !passing[name]:
 		s.effect = max(s.effect, changes)
 	}
+	s.dumps, s.hashes, s.tests = s.dumps || dumping[name], s.hashes || hashing[name], s.tests || !presence[name]
 	s.parses = s.parses || name == "fromYaml"
 	if w.file != nil && w.callers[name] == nil {
 		w.callers[name] = s
 	}
 }
-
-// maxReads bounds what is traced of one action; real ones read a few values.
-const maxReads = 32
-
-func (s *site) read(root string, path []string) {
-	if s.sealed || len(s.reads) >= maxReads {
-		return
-	}
-	i := slices.Index(s.roots, root)
-	if i < 0 {
-		i, s.roots = len(s.roots), append(s.roots, root)
-	}
-	s.reads = append(s.reads, read{root: i, path: path})
-}
-
-func (s *site) place() yamltree.Place { return s.file.Place(s.offset).ReadOnly() }

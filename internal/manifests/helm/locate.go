@@ -67,6 +67,8 @@ type usage struct {
 	// keys holds the one key that a value is printed under.
 	keys   map[*yamltree.Node]string
 	parsed map[*run]*yamltree.Node
+	// elsewhere holds the values that are printed in an object that is no workload, or inside a string.
+	elsewhere map[*yamltree.Node]bool
 	// files holds the files that .Files gives, by their ink.
 	files map[string]*yamltree.File
 }
@@ -169,13 +171,29 @@ func (u *usage) parse(r *run) *yamltree.Node {
 
 // scalarSources returns the values that reach the actions which print a scalar.
 func (l *locator) scalarSources(n *yamltree.Node) []source {
-	start := l.inkAt(n.At.Offset)
-	if strings.ContainsAny(l.text[l.offsets[start]:][:1], `"'`) {
+	var found []source
+	for _, r := range l.runsBetween(l.inkOf(n)) {
+		found = append(found, r.sources()...)
+	}
+	return found
+}
+
+// inkOf returns the ink of a scalar, without its quotes or the header of its block.
+func (l *locator) inkOf(n *yamltree.Node) (start, end int) {
+	start = l.inkAt(n.Line(0).Offset)
+	if n.Lines == nil && strings.ContainsAny(l.text[l.offsets[start]:][:1], `"'`) {
 		start++
 	}
-	var found []source
-	for _, r := range l.runsBetween(start, start+len(ink(n.Text))) {
-		found = append(found, r.sources()...)
+	return start, start + len(ink(n.Text))
+}
+
+// spansBetween returns those that hold some of the ink from start up to end.
+func (l *locator) spansBetween(start, end int) []span {
+	var found []span
+	for i := l.spanIndex(start); i < len(l.spans) && l.spans[i].start < end; i++ {
+		if empty := i+1 < len(l.spans) && l.spans[i+1].start == l.spans[i].start; !empty {
+			found = append(found, l.spans[i])
+		}
 	}
 	return found
 }
@@ -183,13 +201,25 @@ func (l *locator) scalarSources(n *yamltree.Node) []source {
 // runsBetween returns the actions that print some of the ink from start up to end.
 func (l *locator) runsBetween(start, end int) []*run {
 	var found []*run
-	for i := l.spanIndex(start); i < len(l.spans) && l.spans[i].start < end; i++ {
-		empty := i+1 < len(l.spans) && l.spans[i+1].start == l.spans[i].start
-		if r := l.spans[i].piece.run; r != nil && !empty {
-			found = append(found, r)
+	for _, s := range l.spansBetween(start, end) {
+		if s.piece.run != nil {
+			found = append(found, s.piece.run)
 		}
 	}
 	return found
+}
+
+// noteElsewhere notes the values that the actions which start in some ink print.
+func (l *locator) noteElsewhere(start, end int, scalarsToo bool) {
+	for _, s := range l.spansBetween(start, end) {
+		if r := s.piece.run; r != nil && s.start >= start && !r.site.hashes && (scalarsToo || r.site.dumps) {
+			for _, from := range r.sources() {
+				if from.node.IsScalar() && scalarsToo || !from.node.IsScalar() && r.site.dumps {
+					l.usage.elsewhere[from.node] = true
+				}
+			}
+		}
+	}
 }
 
 // survey notes the values that are printed as part of a scalar, or under more than one key.
@@ -203,6 +233,8 @@ func (l *locator) survey(n *yamltree.Node, key string) {
 	if !n.IsScalar() {
 		return
 	}
+	_, end := l.inkOf(n)
+	l.noteElsewhere(l.inkAt(n.At.Offset), end, false)
 	for _, s := range l.scalarSources(n) {
 		if !s.node.IsScalar() || !strings.Contains(n.Text, s.node.Text) {
 			continue
@@ -220,6 +252,9 @@ func (l *locator) locate(n *yamltree.Node, parent yamltree.Place) *yamltree.Node
 	out.At, out.Fields, out.Items = l.place(n.At), nil, nil
 	if n.IsScalar() {
 		out.At, out.Lines = l.scalarPlace(n, out.At), l.lines(n)
+		if l.isUnknown(n) {
+			out.Kind, out.Unknown = yamltree.String, true
+		}
 	}
 	for _, f := range n.Fields {
 		located, layered := l.field(f, parent)
@@ -296,7 +331,9 @@ func (l *locator) item(list *yamltree.Node, i int, parent yamltree.Place) *yamlt
 }
 
 func (l *locator) graft(rendered, written *yamltree.Node) *yamltree.Node {
-	out := yamltree.Graft(rendered, written, written.At)
+	out := yamltree.Graft(rendered, written, written.At).Rewrite(func(_ string, n *yamltree.Node) {
+		n.Unknown = n.Unknown || n.Lines == nil && strings.Contains(n.Text, placeholder)
+	})
 	if l.usage.effects[written] != passes {
 		out.At = out.At.ReadOnly()
 	}

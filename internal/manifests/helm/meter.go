@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ const (
 	MaxParsedSize = 1 << 20
 	// MaxRenderTime ends a rendering whose steps are slower than they count for.
 	MaxRenderTime = 30 * time.Second
+	// MaxVariants is how many sets of values a chart is rendered with.
+	MaxVariants = 1000
 	// MaxFailures is how many templates may fail before a rendering is given up.
 	MaxFailures = 25
 )
@@ -43,6 +46,8 @@ const (
 	// valueBytes is what a value counts for beyond its text.
 	valueBytes = 64
 )
+
+var errOutOfTime = fmt.Errorf("rendering takes longer than the limit of %d seconds", int(MaxRenderTime.Seconds()))
 
 // A meter counts the work of a rendering, and ends it at a limit.
 type meter struct {
@@ -74,7 +79,7 @@ func (m *meter) spendBytes(bytes int) {
 		m.stop(err)
 	}
 	if time.Now().After(m.deadline) {
-		m.stop(pastLimit("rendering takes longer than the limit of %d seconds", int(MaxRenderTime.Seconds())))
+		m.stop(errOutOfTime)
 	}
 }
 

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -24,6 +25,7 @@ type run struct {
 	inputs []*run
 	// included is the output of the last template that it called.
 	included []piece
+	dependence
 }
 
 // A piece is some output, from a site's text or from a run.
@@ -31,6 +33,8 @@ type piece struct {
 	text string
 	site *site
 	run  *run
+	// demand is set if the text, or that it is printed, depends on a placeholder.
+	demand *demand
 }
 
 // A frame is one execution of a template or a definition.
@@ -43,6 +47,8 @@ type frame struct {
 	// variables and dots hold the latest run that set each.
 	variables map[string]*run
 	dots      map[*site]*run
+	// guessed is set if a placeholder decides that the frame runs, and demand if one shapes its output.
+	guessed, demand *demand
 }
 
 // A tracer follows one rendering: it counts the work, and records where each piece of output comes from.
@@ -63,19 +69,31 @@ type tracer struct {
 	failed map[*site]bool
 	// inline caches the strings that tpl renders.
 	inline map[string]string
+	// values is the tree of where the values are written.
+	values *yamltree.Node
+	// ran holds the actions that were entered.
+	ran map[*site]bool
+	// current is what is known so far of the template that the engine runs.
+	current output
+	placeholders
 }
 
 type output struct {
 	template *site
 	pieces   []piece
+	// blank is true if an action printed nothing, as for a missing value.
+	blank bool
+	// demand is the first placeholder that it read, and undecided one that may add or take away a shutdown field.
+	demand, undecided *demand
 }
 
 func newTracer(ctx context.Context, p *program, failed map[*site]bool) *tracer {
 	own := *p
-	own.sites, own.callers = slices.Clip(p.sites), maps.Clone(p.callers)
+	own.sites, own.callers, own.bodies = slices.Clip(p.sites), maps.Clone(p.callers), maps.Clone(p.bodies)
 	return &tracer{
 		program: &own, meter: meter{ctx: ctx, deadline: time.Now().Add(MaxRenderTime)}, failed: failed,
 		origins: map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},
+		ran: map[*site]bool{},
 	}
 }
 
@@ -84,6 +102,7 @@ func (t *tracer) funcs() template.FuncMap {
 	funcs["_begin"], funcs["_end"], funcs["_text"], funcs["_lap"] = t.begin, t.end, t.text, t.lap
 	funcs["_enter"], funcs["_leave"], funcs["_print"], funcs["_called"] = t.enter, t.leave, t.print, t.called
 	funcs["_weigh"], funcs["_source"], funcs["_tpl"] = t.weighArgument, t.checkSource, t.tpl
+	funcs["required"], funcs["fail"] = t.required, t.fail
 	for _, name := range []string{"deepCopy", "mustDeepCopy", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
 		funcs[name] = t.keepOrigins(reflect.ValueOf(funcs[name]), strings.Contains(name, "Overwrite"))
 	}
@@ -119,12 +138,14 @@ func (t *tracer) begin(id int) bool {
 			return false
 		}
 		t.finished++
+		t.current = output{template: f.scope}
 		// The notes are no manifest, though their definitions serve every template.
 		if f.scope.notes {
 			return false
 		}
 	} else {
 		f.caller = t.top().running
+		f.guessed = t.guessed(f.caller.site)
 	}
 	if t.failed[f.scope] {
 		return false
@@ -141,15 +162,22 @@ func (t *tracer) end() string {
 	f := t.top()
 	t.stack = t.stack[:len(t.stack)-1]
 	if f.caller != nil {
-		f.caller.included = f.pieces
+		if f.caller.included = f.pieces; f.demand != nil {
+			f.caller.demand, f.caller.derived = f.demand, true
+		}
 	} else {
-		t.outputs = append(t.outputs, output{template: f.scope, pieces: f.pieces})
+		t.current.pieces = f.pieces
+		t.outputs = append(t.outputs, t.current)
 	}
 	return ""
 }
 
 func (t *tracer) emit(p piece) string {
 	t.spendBytes(printCost * len(p.text))
+	if p.demand = t.guessed(p.site); p.run != nil && p.run.demand != nil {
+		p.demand = p.run.demand
+	}
+	t.top().demand = cmp.Or(t.top().demand, p.demand)
 	if p.text != "" {
 		t.top().pieces = append(t.top().pieces, p)
 	}
@@ -168,7 +196,7 @@ func (t *tracer) lap() string {
 func (t *tracer) enter(id int, roots ...any) string {
 	s, f := t.sites[id], t.top()
 	r := &run{site: s}
-	f.running = r
+	f.running, t.ran[s] = r, true
 	t.spend(s.cost)
 	for _, read := range s.reads {
 		if node, inValues := t.resolve(roots[read.root], read.path); node != nil {
@@ -177,8 +205,11 @@ func (t *tracer) enter(id int, roots ...any) string {
 			r.inputs = append(r.inputs, input)
 		}
 	}
+	t.findDependence(r, roots)
 	if s.effect == computes {
-		t.mark(r)
+		t.mark(r, computes)
+	} else if s.compares || s.effect == changes && len(s.declares) > 0 {
+		t.mark(r, changes)
 	}
 	return ""
 }
@@ -258,6 +289,9 @@ func (t *tracer) leave(id int, value reflect.Value) reflect.Value {
 	for _, name := range s.declares {
 		f.variables[name] = f.running
 	}
+	if s.branch != nil && f.running.demand != nil {
+		return t.decide(value)
+	}
 	return value
 }
 
@@ -266,10 +300,16 @@ const noValue = "<no value>"
 
 func (t *tracer) print(id int, value reflect.Value) string {
 	r := t.top().running
-	if r.site.effect == changes {
-		t.mark(r)
+	if r.site.effect == changes && !r.site.hashes {
+		t.mark(r, changes)
 	}
-	return t.emit(piece{text: t.format(value), site: t.sites[id], run: r})
+	text := t.format(value)
+	blank := text == noValue || strings.TrimSpace(text) == ""
+	if blank && r.demand != nil && shutdownText.MatchString(r.site.key) {
+		text = placeholder
+	}
+	t.current.blank = t.current.blank || blank || strings.TrimSpace(text) == "null"
+	return t.emit(piece{text: text, site: t.sites[id], run: r})
 }
 
 // format prints a value as text/template does.
@@ -326,57 +366,12 @@ func (t *tracer) tpl(text string) (string, error) {
 }
 
 // mark notes that a run does more to its values than pass them on.
-func (t *tracer) mark(r *run) {
+func (t *tracer) mark(r *run, e effect) {
 	found := r.sources()
 	t.spend(len(found) / 16)
 	for _, s := range found {
 		if s.node != nil {
-			t.effects[s.node] = max(t.effects[s.node], r.site.effect)
+			t.effects[s.node] = max(t.effects[s.node], e)
 		}
 	}
-}
-
-// A source is a value that a run's output may come from.
-type source struct {
-	node *yamltree.Node
-	// parsed is set in place of node for a run that parses the output of a template.
-	parsed *run
-	// intact is true if no action on the way could have changed it.
-	intact bool
-}
-
-// maxTraced bounds how many runs and values are followed back from one action.
-const maxTraced = 256
-
-// sources returns the values that reach a run, the nearest first.
-func (r *run) sources() []source {
-	type step struct {
-		run    *run
-		intact bool
-	}
-	var found []source
-	queue := []step{{r, true}}
-	for i := 0; i < len(queue) && i < maxTraced && len(found) < maxTraced; i++ {
-		from := queue[i].run
-		intact := queue[i].intact && from.site.effect == passes
-		if from.site.parses && len(from.included) > 0 {
-			found = append(found, source{parsed: from})
-		}
-		for _, node := range from.values {
-			if !from.site.isRange {
-				found = append(found, source{node: node, intact: intact})
-				continue
-			}
-			for _, item := range node.Items[:min(len(node.Items), maxTraced)] {
-				found = append(found, source{node: item, intact: intact})
-			}
-			for _, f := range node.Fields[:min(len(node.Fields), maxTraced)] {
-				found = append(found, source{node: f.Value, intact: intact})
-			}
-		}
-		for _, input := range from.inputs {
-			queue = append(queue, step{input, intact})
-		}
-	}
-	return found
 }

@@ -33,7 +33,7 @@ func overlay(rest string) fixture.Repo {
 func build(t *testing.T, repo fixture.Repo) manifests.Reading {
 	t.Helper()
 	var all manifests.Reading
-	found := kustomize.Find(t.Context(), repo, repo.Names())
+	found := kustomize.Find(t.Context(), repo.FS(t), repo.Names())
 	for _, dir := range found.Overlays() {
 		all.Add(found.Read(t.Context(), dir))
 	}

@@ -45,7 +45,7 @@ func TestFilesOfAConfigMap(t *testing.T) {
 	} {
 		repo := fixture.New("-- web.yaml --\n" + mounting(tc.volume, tc.mount) + "-- conf.yaml --\n" + configMap +
 			"  app.yaml: |\n    a: 1\n    b: 2\n  quoted: \"a\\nb\"\nbinaryData: {blob: eA==}\n")
-		fixture.Equal(t, tc.volume+", "+tc.mount, repo.Mounted(onlyContainer(t, repo), tc.path), tc.want)
+		fixture.Equal(t, tc.volume+", "+tc.mount, repo.Mounted(t, onlyContainer(t, repo), tc.path), tc.want)
 	}
 }
 
@@ -53,7 +53,7 @@ func TestFilesOfAGenerator(t *testing.T) {
 	repo := fixture.New("-- web.yaml --\n" + mounting("configMap: {name: conf}", "mountPath: /etc") +
 		"-- kustomization.yaml --\nresources: [web.yaml]\nconfigMapGenerator: [{name: conf, files: [app.toml=conf/prod.toml]}]\n" +
 		"-- conf/prod.toml --\n[http]\ndrain = \"5s\"\n")
-	fixture.Equal(t, "file", repo.Mounted(onlyContainer(t, repo), "/etc/app.toml"), `[http] @conf/prod.toml:1; drain = "5s" @conf/prod.toml:2`)
+	fixture.Equal(t, "file", repo.Mounted(t, onlyContainer(t, repo), "/etc/app.toml"), `[http] @conf/prod.toml:1; drain = "5s" @conf/prod.toml:2`)
 }
 
 func TestFilesOfAChart(t *testing.T) {
@@ -73,7 +73,7 @@ func TestFilesOfAChart(t *testing.T) {
 			"-- conf/app --\nx\ny\n-- conf/t --\nz\ndrain={{ .Values.config.grpc.drain }}\n" +
 			"-- templates/web.yaml --\n" + mounting("configMap: {name: conf}", "mountPath: /etc") +
 			"-- templates/conf.yaml --\n" + configMap + "  " + data + "\n")
-		fixture.Equal(t, data, repo.Mounted(onlyContainer(t, repo), "/etc/app"), want)
+		fixture.Equal(t, data, repo.Mounted(t, onlyContainer(t, repo), "/etc/app"), want)
 	}
 }
 
@@ -103,6 +103,6 @@ conf/local.toml
 		"/conf/other.toml": "absent", "/conf/local.toml": "unknown", "/made/a": "unknown", "/data/a": "unknown",
 		"/outer": "unknown", "/run/secrets/key": "unknown", "/etc/other": "image",
 	} {
-		fixture.Equal(t, name, repo.Mounted(c, name), want)
+		fixture.Equal(t, name, repo.Mounted(t, c, name), want)
 	}
 }

@@ -131,13 +131,13 @@ func readRepository(ctx context.Context, in Input) manifests.Reading {
 	files = slices.DeleteFunc(slices.Clone(files), charts.Owns)
 	overlays := kustomize.Find(ctx, in.FS, files)
 
-	configured, isValues := map[string][][]string{}, map[string]bool{}
+	configured, isValues := map[string][]helm.Install{}, map[string]bool{}
 	for _, dir := range charts.Charts() {
 		configured[dir] = nil
 	}
 	for _, entry := range in.Charts {
 		dir := path.Clean(entry.Chart)
-		configured[dir] = append(configured[dir], entry.Values)
+		configured[dir] = append(configured[dir], helm.InstallWith(entry.Values...))
 		for _, name := range entry.Values {
 			isValues[name] = true
 		}
