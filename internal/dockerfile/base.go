@@ -1,6 +1,7 @@
 package dockerfile
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ type base struct {
 	// server is what the image runs by itself, behind a script that ends in exec "$@".
 	server     string
 	stopSignal string
+	workDir    string
 	// notGo is true for another language's toolchain, or somebody else's server.
 	notGo   bool
 	name    string
@@ -66,6 +68,10 @@ func baseOf(reference string) base {
 		return base{known: true, sh: shell.Bash, tools: usualTools}
 	case strings.HasSuffix(owner, "dotnet/") && !strings.Contains(tag, "chiseled") && !strings.Contains(tag, "distroless"):
 		return base{known: true, notGo: true, sh: shellOfTag(tag, shell.AnyShell)}
+	case name == "nginx-unprivileged":
+		return official("nginx", tag)
+	case strings.HasPrefix(name, "haproxy-") && strings.HasSuffix(owner, "haproxytech/"):
+		return official("haproxy", tag+name)
 	case isOfficial(owner):
 		return official(name, tag)
 	}
@@ -97,6 +103,8 @@ func official(name, tag string) base {
 		b.stopSignal = "SIGQUIT"
 	case name == "httpd", name == "php" && strings.Contains(tag, "apache"):
 		b.stopSignal = "SIGWINCH"
+	case name == "haproxy":
+		b.stopSignal = "SIGUSR1"
 	case name == "postgres":
 		b.stopSignal = "SIGINT"
 	}
@@ -133,6 +141,9 @@ func distroless(name, tag string) base {
 			b.entrypoint, b.notGo = runtime, true
 		}
 	}
+	if strings.Contains(tag, "nonroot") {
+		b.workDir = "/home/nonroot"
+	}
 	if strings.Contains(tag, "debug") {
 		b.sh, b.tools = shell.Ash, []string{"/busybox"}
 		if b.entrypoint == "" {
@@ -145,7 +156,7 @@ func distroless(name, tag string) base {
 func newStage(reference string, from finding.Position) *stage {
 	b := baseOf(reference)
 	s := &stage{
-		reference: reference, base: b, from: from, sh: b.sh, shell: []string{"/bin/sh", "-c"}, workDir: "/",
+		reference: reference, base: b, from: from, sh: b.sh, shell: []string{"/bin/sh", "-c"}, workDir: cmp.Or(b.workDir, "/"),
 		env:  map[string]shell.Word{"PATH": {Text: defaultPath}},
 		args: map[string]shell.Word{}, versions: map[string]string{},
 		top: &layer{change: b},
@@ -169,9 +180,12 @@ func newStage(reference string, from finding.Position) *stage {
 // utilities are what a hook or a command would borrow from a distribution, and a bare image lacks.
 var utilities = strings.Fields("sh bash dash ash busybox sleep env timeout kill pkill touch rm echo cat true curl wget")
 
-func (b base) find(_ *search, _ *layer, name string) file {
+func (b base) find(q *search, _ *layer, name string) file {
 	dir, program := path.Dir(name), path.Base(name)
 	switch {
+	case q.forData && b.mayHold(name):
+	case q.forData:
+		return file{}
 	case slices.Contains(b.tools, dir) && (program == "sh" || program == "sleep"):
 		return file{certainty: sure, name: program}
 	case b.empty, b.bare && !slices.Contains(b.tools, dir) && slices.Contains(utilities, program):

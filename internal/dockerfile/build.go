@@ -124,8 +124,12 @@ func (b *builder) stage(i int) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
+	commands, err := b.triggered(s)
+	if err != nil {
+		return nil, err
+	}
 	inherited := s.cmd
-	for _, command := range def.Commands {
+	for _, command := range append(commands, def.Commands...) {
 		if _, ok := command.(*instructions.EntrypointCommand); ok && s.cmd == inherited {
 			s.cmd = nil
 		}
@@ -138,6 +142,26 @@ func (b *builder) stage(i int) (*stage, error) {
 	}
 	b.built[i] = s
 	return s, nil
+}
+
+// triggered takes the ONBUILD instructions that a stage has inherited. They run before its own, and are not handed on.
+func (b *builder) triggered(s *stage) ([]instructions.Command, error) {
+	var commands []instructions.Command
+	for _, trigger := range s.triggers {
+		node := b.nodeAt(trigger.Location()[0].Start.Line)
+		if node == nil || node.Next == nil || len(node.Next.Children) == 0 {
+			continue
+		}
+		inner := *node.Next.Children[0]
+		inner.StartLine, inner.EndLine, inner.Heredocs = node.StartLine, node.EndLine, node.Heredocs
+		command, err := instructions.ParseCommand(&inner)
+		if err != nil {
+			return nil, b.errorAt(trigger.Location(), "%v", err)
+		}
+		commands = append(commands, command)
+	}
+	s.triggers = nil
+	return commands, nil
 }
 
 func (b *builder) startStage(i int) (*stage, error) {
@@ -191,6 +215,8 @@ func (b *builder) apply(s *stage, command instructions.Command) error {
 		s.entrypoint = b.instruction(s, "ENTRYPOINT", at, c.ShellDependantCmdLine)
 	case *instructions.CmdCommand:
 		s.cmd = b.instruction(s, "CMD", at, c.ShellDependantCmdLine)
+	case *instructions.OnbuildCommand:
+		s.triggers = append(s.triggers, c)
 	case *instructions.ExposeCommand:
 		s.listens = true
 	case *instructions.HealthCheckCommand:

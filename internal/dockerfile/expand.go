@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	lexer "github.com/moby/buildkit/frontend/dockerfile/shell"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gobuild"
 	"github.com/gracelint/gracelint/internal/shell"
 )
 
@@ -24,10 +24,8 @@ var (
 // unknownArg is the text that stands for a value which the repository does not give.
 func unknownArg(name string) string { return "${" + name + "}" }
 
-func isOpen(text string) bool { return strings.Contains(text, "${") || strings.Contains(text, "$(") }
-
 func expanded(text string, pos finding.Position) shell.Word {
-	return shell.Word{Text: text, Unknown: isOpen(text), Pos: pos}
+	return shell.Word{Text: text, Unknown: gobuild.IsOpen(text), Pos: pos}
 }
 
 // variables gives BuildKit's lexer the values for one word, up to a number of bytes.

@@ -3,6 +3,7 @@ package dockerfile
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -80,6 +81,9 @@ type search struct {
 	lookups int
 	// program is the base name of what the image starts, which is therefore no folder.
 	program string
+	// forData is true if the file is one that the program reads, and no executable.
+	// Such a file is taken to be absent where nothing suggests that it is there.
+	forData bool
 }
 
 const maxLookups = 20_000
@@ -184,6 +188,9 @@ func (c *copying) findInside(q *search, source, rest string) file {
 		return within
 	}
 	itself := q.find(c.from, source)
+	if q.forData && itself.certainty != sure { // a folder that is made before the build may hold anything
+		within.certainty = max(within.certainty, possible)
+	}
 	switch {
 	case folder && (itself.build == nil || itself.certainty != sure): // Docker passes over a slash after a file
 		return within
@@ -222,10 +229,26 @@ func (w written) find(_ *search, _ *layer, name string) file {
 	return file{certainty: sure, name: path.Base(name), text: &w}
 }
 
-// anything is what a RUN may have made besides what is followed here.
-type anything struct{}
+// A changed file, or folder, is one that a RUN edits or removes, so that a program would not read what was copied.
+type changed string
 
-func (anything) find(_ *search, _ *layer, name string) file {
+func (c changed) find(q *search, _ *layer, name string) file {
+	if !q.forData || !Covers(string(c), name) {
+		return file{}
+	}
+	return file{certainty: sure, name: path.Base(name)}
+}
+
+// anything is what a RUN may have made besides what is followed here.
+type anything struct{ code string }
+
+// unpacks matches the commands that make files which they do not name.
+var unpacks = regexp.MustCompile(`\b(tar|unzip|git|dpkg|rpm|generate)\s|\.sh\b`)
+
+func (a anything) find(q *search, _ *layer, name string) file {
+	if q.forData && !strings.Contains(a.code, path.Base(name)) && !unpacks.MatchString(a.code) {
+		return file{}
+	}
 	return file{certainty: possible, name: path.Base(name)}
 }
 
@@ -233,16 +256,22 @@ func (anything) find(_ *search, _ *layer, name string) file {
 type buildContext struct {
 	fsys    fs.FS
 	folders []string
+	// ignores, if it is set, reports whether .dockerignore keeps a file out.
+	ignores func(folder, name string) bool
 }
 
-func (c *buildContext) find(_ *search, _ *layer, name string) file {
-	f := file{certainty: possible, name: path.Base(name), repo: path.Join(c.folders[0], name)}
+func (c *buildContext) find(q *search, _ *layer, name string) file {
 	for _, folder := range c.folders {
-		if repo, info := c.stat(path.Join(folder, name)); info != nil {
-			return file{certainty: sure, name: path.Base(repo), repo: repo, inRepo: true, isDir: info.IsDir()}
+		repo, info := c.stat(path.Join(folder, name))
+		if info == nil || q.forData && !info.IsDir() && c.ignores != nil && c.ignores(folder, name) {
+			continue
 		}
+		return file{certainty: sure, name: path.Base(repo), repo: repo, inRepo: true, isDir: info.IsDir()}
 	}
-	return f
+	if q.forData {
+		return file{}
+	}
+	return file{certainty: possible, name: path.Base(name), repo: path.Join(c.folders[0], name)}
 }
 
 // stat returns a file of the repository, or the first in a folder that a pattern matches.
@@ -263,7 +292,7 @@ func (c *buildContext) stat(name string) (string, fs.FileInfo) {
 // findContext returns the given context, or else those of the Dockerfile's
 // folder and the ones above it that hold the most of what it copies.
 func (f *File) findContext(given string, stages []instructions.Stage) *buildContext {
-	c := &buildContext{fsys: f.fsys}
+	c := &buildContext{fsys: f.fsys, ignores: f.dockerignore()}
 	if given != "" {
 		c.folders = []string{path.Clean(given)}
 		return c

@@ -49,6 +49,10 @@ type outcome struct {
 	circular bool
 	notGo    bool
 	goRun    *goBuild
+	// written are the paths that the scripts on the way write.
+	written []string
+	// wrappers are the repository's Go programs on the way, the outermost first.
+	wrappers []outcome
 }
 
 func (o *outcome) through(name string, pos finding.Position) {
@@ -67,6 +71,8 @@ type follower struct {
 	skipped   []finding.Skip
 	// preStop is what the override's hook does, once that has been asked.
 	preStop *Hook
+	// scripts are the files of the repository that were read.
+	scripts []string
 	// exact is true if even a one-line command is looked for in its manifest, as a fix needs.
 	exact bool
 }
@@ -120,7 +126,11 @@ func (f *follower) follow(p process) outcome {
 			return end
 		}
 	}
-	return f.arrive(p, found)
+	own := f.arrive(p, found)
+	if end, ok := f.throughProgram(own); ok {
+		return end
+	}
+	return own
 }
 
 func unreadable(p process) outcome {
@@ -158,7 +168,7 @@ func (f *follower) skipAbsent(script shell.Word, found file) {
 
 // isOwn reports whether a program is the repository's, even if it has the name of a well-known one.
 func isOwn(program shell.Word, found file) bool {
-	if found.build != nil && !isImportPath(found.build.targets[0]) {
+	if found.build != nil && !isImportPath(found.build.Targets[0]) {
 		return true
 	}
 	dir := path.Dir(program.Text)
@@ -250,7 +260,7 @@ func (f *follower) read(found file) *shell.Source {
 		f.skip(key.Pos, err.Error())
 	}
 	if err == nil && bytes.IndexByte(data, 0) < 0 && f.budget.Spend(len(data)/8) {
-		source = shell.NewDocument(found.repo, data).Source()
+		source, f.scripts = shell.NewDocument(found.repo, data).Source(), append(f.scripts, found.repo)
 	}
 	f.sources[key] = source
 	return source

@@ -2,6 +2,7 @@ package dockerfile
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,10 @@ type Hook struct {
 	Sleeps []Sleep
 	// Opaque is true if it also runs something that may take time.
 	Opaque bool
+	// Request is the path that it requests from the container itself, with curl or wget.
+	Request Word
+	// OnlyRequest is true if nothing but that request makes it Opaque.
+	OnlyRequest bool
 	// Missing is the executable that it needs and the image lacks, as written.
 	Missing string
 	// Stops is true if it sends a stop signal to some process other than PID 1.
@@ -45,6 +50,9 @@ func (im *Image) Hook(argv []Word, override Override) Hook {
 	f := im.newFollower(override)
 	var h Hook
 	f.hook(&h, f.first().with(allToShell(argv)), false)
+	if h.Request.Text != "" {
+		h.Opaque, h.OnlyRequest = true, !h.Opaque
+	}
 	return h
 }
 
@@ -86,6 +94,9 @@ func (f *follower) hook(h *Hook, p process, repeated bool) {
 		f.hook(h, child, repeated)
 	case name == "kill" || name == "pkill" || name == "killall":
 		h.Stops = h.Stops || stopsAnother(texts(p.argv[1:]))
+	case (name == "curl" || name == "wget") && !repeated && h.Request.Text == "":
+		h.Request = localRequest(p.argv)
+		h.Opaque = h.Opaque || h.Request.Text == ""
 	case !instant[name]:
 		h.Opaque = true
 	}
@@ -112,6 +123,26 @@ func (f *follower) hookShell(h *Hook, p process, repeated bool) {
 	if text := r.script.Source.Text; strings.Contains(text, "while ") || strings.Contains(text, "until ") {
 		h.Opaque = true
 	}
+}
+
+var (
+	localURL = regexp.MustCompile(`^(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::[^/]+)?(/[^#$]*)$`)
+	// timeFlag matches the options with which curl or wget may end earlier, or later, than one reply.
+	timeFlag = regexp.MustCompile(`^(?:-[sSfqLkv]*[mT]\d*$|--max-time|--(?:read-)?timeout|--retry)`)
+)
+
+// localRequest returns the path that curl or wget waits for, if it is the container's own.
+func localRequest(argv []shell.Word) Word {
+	var request Word
+	for _, w := range argv[1:] {
+		if timeFlag.MatchString(w.Text) {
+			return Word{}
+		}
+		if match := localURL.FindStringSubmatch(w.Text); match != nil {
+			request = Word{Text: match[1], Pos: w.Pos}
+		}
+	}
+	return request
 }
 
 // stopsAnother reports whether the arguments of kill or its kin ask a process other than PID 1 to stop.

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/moby/buildkit/frontend/dockerfile/instructions"
+
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/shell"
 	"github.com/gracelint/gracelint/internal/shutdown"
@@ -40,8 +42,12 @@ type stage struct {
 	shell           []string
 	sh              shell.Dialect // what /bin/sh is
 	env, args       map[string]shell.Word
-	workDir         string
-	stopSignal      shell.Word
+	// goEnv is what go env -w has set. It is replaced, never changed.
+	goEnv      map[string]shell.Word
+	workDir    string
+	stopSignal shell.Word
+	// triggers are the ONBUILD instructions, which run in a stage that is built on this one.
+	triggers []*instructions.OnbuildCommand
 	// listens is true after EXPOSE or HEALTHCHECK, which only a service has.
 	listens bool
 	// versions are the major versions of the package managers that were installed by name.
@@ -65,6 +71,12 @@ func External(fsys fs.FS, reference string) *Image {
 	return &Image{Base: reference, stage: *newStage(reference, finding.Position{}), fsys: fsys}
 }
 
+// IsKnown reports whether the image is built on a well-known one, which has no program of the repository.
+func (im *Image) IsKnown() bool { return im.base.known }
+
+// ExtendsBase reports whether the image has a CMD for the entrypoint of a base that is not known.
+func (im *Image) ExtendsBase() bool { return !im.base.known && im.entrypoint == nil && im.cmd != nil }
+
 // A Presence says whether an image has a file.
 type Presence int
 
@@ -86,13 +98,19 @@ func (im *Image) Has(executable string) Presence {
 	return MaybePresent
 }
 
+// programName returns the base name of what the image starts.
+func (im *Image) programName() string {
+	for _, in := range []*instruction{im.entrypoint, im.cmd} {
+		if in != nil && len(in.words) > 0 {
+			return in.words[0].Base()
+		}
+	}
+	return ""
+}
+
 // which finds a program as the container runtime or a shell would.
 func (im *Image) which(q *search, name, dir string, env map[string]shell.Word) file {
-	if im.entrypoint != nil && len(im.entrypoint.words) > 0 {
-		q.program = im.entrypoint.words[0].Base()
-	} else if im.cmd != nil && len(im.cmd.words) > 0 {
-		q.program = im.cmd.words[0].Base()
-	}
+	q.program = im.programName()
 	if strings.Contains(name, "/") {
 		name = shell.Resolve(dir, name)
 		f := q.find(im.top, name)

@@ -8,16 +8,17 @@ import (
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gobuild"
 	"github.com/gracelint/gracelint/internal/shell"
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // An Override is what a workload or a Compose service changes about an image's command.
 type Override struct {
-	// Entrypoint is Kubernetes' command or Compose's entrypoint. If it is not
-	// nil, it replaces the image's ENTRYPOINT and drops its CMD.
+	// Entrypoint is Kubernetes' command or Compose's entrypoint. If it is not nil, it
+	// replaces the image's ENTRYPOINT, and if it is not empty it drops its CMD too.
 	Entrypoint []Word
-	// Cmd is Kubernetes' args or Compose's command. If it is not nil, it replaces CMD.
+	// Cmd is Kubernetes' args or Compose's command. If it is not empty, it replaces CMD.
 	Cmd []Word
 	Env map[string]Word
 	// EnvIncomplete is true if variables beyond Env may be set.
@@ -35,6 +36,10 @@ type Override struct {
 	PreStop *PreStop
 	// Owner names the workload and its container, for a finding's Subject.
 	Owner string
+	// ArgumentsElsewhere is true if some other container or image may give arguments to the image's ENTRYPOINT.
+	ArgumentsElsewhere bool
+	// KindOf, if it is not nil, says which binaries are the repository's Go programs.
+	KindOf func(*Image, Origin) Kind
 }
 
 // A Role is what a container is for.
@@ -80,6 +85,10 @@ type Launch struct {
 	// Env is the service's environment: ENV, the override, and what scripts export.
 	Env           map[string]Word
 	EnvIncomplete bool
+	// Dir is the service's working folder, or empty if it is not known.
+	Dir string
+	// Written are the paths that scripts write before the service starts.
+	Written []string
 	// StopSignal is the signal that the service is sent; 0 if it cannot be read.
 	StopSignal shutdown.Signal
 	// StopSignalAt is where it is chosen, and not valid for the default.
@@ -90,6 +99,10 @@ type Launch struct {
 	Via []finding.Related
 	// Origin says where the program in Argv comes from.
 	Origin Origin
+	// Wrapper is the repository's Go program that has Argv among its arguments, or nil. It has no Report.
+	Wrapper *Launch
+	// Scripts are the files of the repository that are run on the way.
+	Scripts []string
 }
 
 // Launch follows the command that starts the container, and judges it.
@@ -106,22 +119,17 @@ func (im *Image) Launch(override Override) *Launch {
 		end = unreadable(first)
 		f.skip(f.placeOf(first.argv[0]), shell.ErrSteps.Error())
 	}
-	origin := im.originOf(end)
-	l := &Launch{
-		Role: f.role(end), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete,
-		StopSignal: end.stop.Signal, StopSignalAt: cmp.Or(end.signalAt, f.stopSignal().Pos),
-		Delivery: end.delivery, Via: end.via, Origin: origin.withoutOpen(),
-	}
-	l.Origin.BuildArgs = im.choosingArgs(override, end, origin)
-	l.Skipped = f.skipped
+	l := f.launchOf(end)
+	l.Origin.BuildArgs = im.choosingArgs(override, end, im.originOf(end))
+	l.Skipped, l.Scripts = f.skipped, f.scripts
 	if i := slices.IndexFunc(first.argv, func(w shell.Word) bool { return w.Pos.IsValid() }); i >= 0 {
 		l.At = im.placeOf(first.argv[i])
 	}
-	for _, w := range end.argv {
-		l.Argv = append(l.Argv, im.setting(w))
-	}
-	for name, w := range end.env {
-		l.Env[name] = im.setting(w)
+	inner := l
+	for _, wrapper := range slices.Backward(end.wrappers) {
+		inner.Wrapper = f.launchOf(wrapper)
+		inner = inner.Wrapper
+		inner.At, inner.Role = l.At, RoleService
 	}
 	if l.Role == RoleService {
 		l.Findings = end.findings
@@ -130,6 +138,53 @@ func (im *Image) Launch(override Override) *Launch {
 		l.Findings = append(l.Findings, f.killSignal(first.stop.Signal)...)
 	}
 	return l
+}
+
+// launchOf describes the program at the end of a chain.
+func (f *follower) launchOf(end outcome) *Launch {
+	l := &Launch{
+		Role: f.role(end), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete, Written: end.written,
+		StopSignal: end.stop.Signal, StopSignalAt: cmp.Or(end.signalAt, f.stopSignal().Pos),
+		Delivery: end.delivery, Via: end.via, Origin: f.originOf(end).withoutOpen(),
+	}
+	if chosen := end.dir != "/" || f.override.WorkDir != ""; !gobuild.IsOpen(end.dir) && (chosen || f.base.known) {
+		l.Dir = end.dir
+	}
+	for _, w := range end.argv {
+		l.Argv = append(l.Argv, f.setting(w))
+	}
+	for name, w := range end.env {
+		l.Env[name] = f.setting(w)
+	}
+	return l
+}
+
+// OverBase returns an override with what the image itself changes about its base.
+func (im *Image) OverBase(o Override) Override {
+	words := func(in *instruction) []Word {
+		list := []Word{}
+		for _, w := range in.words {
+			list = append(list, Word{Text: w.Text, Pos: w.Pos})
+		}
+		return list
+	}
+	if o.Entrypoint == nil && len(o.Cmd) == 0 && im.cmd != nil {
+		o.Cmd = words(im.cmd)
+	}
+	if o.Entrypoint == nil && im.entrypoint != nil {
+		o.Entrypoint = words(im.entrypoint)
+	}
+	env := map[string]Word{}
+	for name, w := range im.env {
+		if w.Pos.IsValid() {
+			env[name] = im.setting(w)
+		}
+	}
+	maps.Copy(env, o.Env)
+	if o.Env, o.StopSignal = env, cmp.Or(o.StopSignal, im.setting(im.stopSignal)); o.WorkDir == "" && im.workDir != "/" {
+		o.WorkDir = im.workDir
+	}
+	return o
 }
 
 func (im *Image) setting(w shell.Word) Word {
@@ -169,25 +224,27 @@ func (f *follower) first() process {
 	return p
 }
 
-// command joins the entrypoint and its arguments.
+// command joins the entrypoint and its arguments, as merge in Moby's daemon/commit.go does.
 func (f *follower) command() []shell.Word {
 	o := f.override
-	if o.Entrypoint != nil {
+	if len(o.Entrypoint) > 0 {
 		return allToShell(slices.Concat(o.Entrypoint, o.Cmd))
 	}
 	var args []shell.Word
-	if o.Cmd != nil {
+	if len(o.Cmd) > 0 {
 		args = allToShell(o.Cmd)
 	} else if f.cmd != nil {
 		args = f.cmd.words
 	}
 	var program shell.Word
 	switch {
+	case o.Entrypoint != nil:
+		return args
 	case f.entrypoint != nil:
 		return slices.Concat(f.entrypoint.words, args)
 	case f.base.entrypoint != "":
 		program.Text = f.base.entrypoint
-	case len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && (f.base.known || o.Cmd == nil || isWholeCommand(args[0])):
+	case len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && (f.base.known || len(o.Cmd) == 0 || isWholeCommand(args[0])):
 		return args
 	case f.base.server != "":
 		program.Text = f.base.server
@@ -223,7 +280,7 @@ func (f *follower) role(end outcome) Role {
 
 // staysUp reports whether this very command is meant to keep running.
 func (f *follower) staysUp() bool {
-	return f.override.Restarts || f.listens && f.override.Entrypoint == nil && f.override.Cmd == nil
+	return f.override.Restarts || f.listens && len(f.override.Entrypoint) == 0 && len(f.override.Cmd) == 0
 }
 
 // killSignal is the half of stop-signal-mismatch that needs no program.
@@ -237,7 +294,7 @@ func (f *follower) killSignal(signal shutdown.Signal) []finding.Finding {
 	}
 	return []finding.Finding{{
 		Rule: finding.StopSignalMismatch, Severity: finding.SeverityError, Pos: w.Pos, Subject: subject,
-		Message: "the stop signal is SIGKILL, which no program can handle, so every stop kills the service with its work in flight",
+		Message: "the stop signal is SIGKILL, which no program can handle, so every shutdown kills the service with its work in flight",
 		Help:    "remove it to get SIGTERM, or name a signal that the program handles",
 	}}
 }

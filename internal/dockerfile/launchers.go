@@ -219,6 +219,11 @@ func (f *follower) dropsAs(name string, p process, end outcome, delivery Deliver
 	if slices.ContainsFunc(slices.Concat(f.override.Entrypoint, f.override.Cmd), func(w Word) bool { return w.Pos == own.Pos }) {
 		own.Subject = strings.TrimSpace(f.override.Owner + " " + name)
 	}
+	if f.runsOnce(end) {
+		end.delivery = delivery
+		end.through(name, own.Pos)
+		return end
+	}
 	others := slices.DeleteFunc(slices.Clone(end.findings), func(inner finding.Finding) bool { return inner.Rule == own.Rule })
 	end.findings, end.delivery = append([]finding.Finding{own}, others...), delivery
 	end.through(name, own.Pos)
@@ -226,11 +231,11 @@ func (f *follower) dropsAs(name string, p process, end outcome, delivery Deliver
 }
 
 func (f *follower) goRun(p process) (outcome, bool) {
-	run := parseGo(texts(p.argv[1:]), p.dir, func(string) string { return "" })
-	if run == nil || run.verb != "run" || run.operand+1 >= len(p.argv) {
+	run := parseGo(texts(p.argv[1:]), p.dir, func(name string) string { return p.env[name].Text }, f.placeOf(p.argv[0]))
+	if run == nil || run.Verb != "run" || run.Operand+1 >= len(p.argv) {
 		return outcome{}, false
 	}
-	argv := p.argv[run.operand+1:]
+	argv := p.argv[run.Operand+1:]
 	rest := argv[1:]
 	for len(rest) > 0 && strings.HasSuffix(rest[0].Text, ".go") {
 		rest = rest[1:]

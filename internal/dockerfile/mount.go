@@ -35,7 +35,7 @@ func (f *follower) mounted(name string, p process) (found file, covered bool) {
 		case mount.Script.Text != "" && rest == "/":
 			return file{certainty: sure, text: &written{text: toShell(mount.Script)}}, true
 		case mount.Source != "":
-			if found := (&buildContext{f.fsys, []string{mount.Source}}).find(nil, nil, rest); found.inRepo {
+			if found := (&buildContext{fsys: f.fsys, folders: []string{mount.Source}}).find(&search{}, nil, rest); found.inRepo {
 				return found, true
 			}
 		}

@@ -26,7 +26,7 @@ func (f *follower) readPackage(p process) nodePackage {
 	var pkg nodePackage
 	found := f.lookUp(path.Join(p.dir, "package.json"), p)
 	if !found.inRepo && f.file != nil { // it may come by a way that is not followed
-		found = (&buildContext{f.fsys, []string{path.Dir(f.File)}}).find(nil, nil, "package.json")
+		found = (&buildContext{fsys: f.fsys, folders: []string{path.Dir(f.File)}}).find(&search{}, nil, "package.json")
 	}
 	if !found.inRepo {
 		return pkg

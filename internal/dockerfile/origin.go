@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gobuild"
 	"github.com/gracelint/gracelint/internal/shell"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // An Origin says where a program in an image comes from.
@@ -32,74 +33,47 @@ type Origin struct {
 	Added bool
 	// BuildArgs are the ARGs whose values choose the program, sorted.
 	BuildArgs []string
+	// Build holds the flags of the go build, if the Dockerfile has it, and Make is the call that may hide one.
+	Build shutdown.Build
+	Make  *MakeCall
+	// GoRun is true if the go command compiles the program as the container starts.
+	GoRun bool
 	// NotGo is true for an interpreter, a well-known server, or another compiler's output.
 	NotGo bool
 	// Evidence leads from the command back to the build.
 	Evidence []finding.Related
 }
 
+// A MakeCall is a run of make in a Dockerfile.
+type MakeCall struct {
+	// Args are without the folder, which is Origin.Below.
+	Args []string
+	Env  map[string]string
+}
+
 // A goBuild is a go build, go install or go run.
 type goBuild struct {
-	verb    string
-	dir     string
-	output  string
-	intoDir bool
-	targets []string
-	// operand is the index of the first target among the go command's arguments.
-	operand int
+	gobuild.Command
+	// dir and output are absolute.
+	dir, output string
+	intoDir     bool
 
 	fsys fs.FS
 	view *layer
 	pos  finding.Position
 }
 
-// goValueFlags are the flags of go build and go run that take the next argument.
-var goValueFlags = strings.Fields(`C o p asmflags buildmode compiler covermode coverpkg exec gccgoflags gcflags installsuffix
-	ldflags mod modfile overlay pgo pkgdir tags toolexec`)
-
 // parseGo reads the arguments of the go command, and returns nil unless it builds a program.
-func parseGo(args []string, dir string, env func(string) string) *goBuild {
-	b := &goBuild{dir: dir}
-	i := 0
-	for ; i < len(args); i++ {
-		arg := args[i]
-		if !strings.HasPrefix(arg, "-") {
-			if b.verb == "" {
-				b.verb = arg
-				continue
-			}
-			// A variable of flags that nobody has set stands before the package.
-			if strings.HasPrefix(arg, "$") && !strings.Contains(arg, "/") && i+1 < len(args) && b.verb != "run" {
-				continue
-			}
-			break
-		}
-		flag, value, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		if !joined && slices.Contains(goValueFlags, flag) && i+1 < len(args) {
-			i++
-			value = args[i]
-		}
-		switch flag {
-		case "C":
-			b.dir = shell.Resolve(b.dir, value)
-		case "o":
-			b.output = value
-		}
-	}
-	b.operand, b.targets = i, args[i:]
-	if len(b.targets) == 0 {
-		b.targets = []string{"."}
-	}
-	if strings.HasSuffix(b.targets[0], ".go") || b.verb == "run" {
-		b.targets = b.targets[:1]
-	}
-	switch b.verb {
-	case "build", "run":
-		b.intoDir = b.output == "" || strings.HasSuffix(b.output, "/") || path.Base(b.output) == "." || slices.Contains(binFolders, b.output)
-	case "install", "get":
-		b.output, b.intoDir = cmp.Or(env("GOBIN"), path.Join(cmp.Or(env("GOPATH"), "/root/go"), "bin")), true
-	default:
+func parseGo(args []string, dir string, env func(string) string, pos finding.Position) *goBuild {
+	command, ok := gobuild.Parse(args, env, pos)
+	if !ok {
 		return nil
+	}
+	b := &goBuild{Command: command, dir: shell.Resolve(dir, command.Dir), output: command.Output, pos: pos}
+	if b.Verb == "install" || b.Verb == "get" {
+		b.output, b.intoDir = cmp.Or(env("GOBIN"), path.Join(cmp.Or(env("GOPATH"), "/root/go"), "bin")), true
+	} else {
+		b.intoDir = b.output == "" || strings.HasSuffix(b.output, "/") || path.Base(b.output) == "." || slices.Contains(binFolders, b.output)
 	}
 	b.output = shell.Resolve(b.dir, b.output)
 	return b
@@ -107,13 +81,13 @@ func parseGo(args []string, dir string, env func(string) string) *goBuild {
 
 func (b *goBuild) find(q *search, _ *layer, name string) file {
 	if !b.intoDir && matches(name, b.output) {
-		return b.product(sure, path.Base(b.output), b.targets[0])
+		return b.product(sure, path.Base(b.output), b.Targets[0])
 	}
-	if path.Dir(name) != b.output || path.Ext(name) == ".go" {
+	if path.Dir(name) != b.output || path.Ext(name) == ".go" || q.forData {
 		return file{}
 	}
 	var best file
-	for _, target := range b.targets {
+	for _, target := range b.Targets {
 		switch built := b.defaultName(q, target); {
 		case strings.HasSuffix(target, "...") || built == "":
 			best = b.product(compiled, path.Base(name), target)
@@ -126,13 +100,13 @@ func (b *goBuild) find(q *search, _ *layer, name string) file {
 
 func (b *goBuild) product(c certainty, name, target string) file {
 	one := *b
-	one.targets = []string{target}
-	return file{certainty: c, name: name, build: &one, steps: []finding.Related{{Pos: b.pos, Message: "built by go " + b.verb + " " + target}}}
+	one.Targets = []string{target}
+	return file{certainty: c, name: name, build: &one, steps: []finding.Related{{Pos: b.pos, Message: "built by go " + b.Verb + " " + target}}}
 }
 
 func isImportPath(target string) bool {
 	return !strings.HasPrefix(target, ".") && !strings.HasPrefix(target, "/") && !strings.HasSuffix(target, ".go") &&
-		!isOpen(target) && !isPattern(target)
+		!gobuild.IsOpen(target) && !isPattern(target)
 }
 
 // defaultName returns what the go command calls a program, or "" if that is not known.
@@ -154,18 +128,16 @@ func (b *goBuild) defaultName(q *search, target string) string {
 			}
 		}
 	}
-	if prefix, _, ok := module.SplitPathVersion(name); ok {
-		name = prefix
-	}
-	return path.Base(name)
+	return gobuild.BinaryName(name)
 }
 
 // locate fills in the package of a build with one target.
 func (b *goBuild) locate(o *Origin) {
-	target, _, _ := strings.Cut(b.targets[0], "@")
+	o.Build = b.Build
+	target, _, _ := strings.Cut(b.Targets[0], "@")
 	prefix, many := strings.CutSuffix(target, "...")
 	switch {
-	case isOpen(target):
+	case gobuild.IsOpen(target):
 	case many && isImportPath(target):
 		o.Below = b.repoFolder(b.dir)
 	case many:
@@ -223,13 +195,13 @@ func (im *Image) originOf(end outcome) Origin {
 		f.build.locate(&o)
 	case f.make != nil:
 		o.Below = (&goBuild{view: f.make.view}).repoFolder(f.make.dir)
-		o.Evidence = append(o.Evidence, f.make.step)
+		o.Evidence, o.Make = append(o.Evidence, f.make.step), f.make.call
 	}
 	return o
 }
 
 func (im *Image) locateRun(run goBuild, o *Origin) {
-	o.Name, run.view = "", im.top
+	o.Name, o.GoRun, run.view = "", true, im.top
 	if run.locate(o); o.Dir != "" || im.file == nil {
 		return
 	}
@@ -241,7 +213,7 @@ func (im *Image) locateRun(run goBuild, o *Origin) {
 
 // withoutOpen drops what an ARG with no value leaves open.
 func (o Origin) withoutOpen() Origin {
-	if isOpen(o.Name) {
+	if gobuild.IsOpen(o.Name) {
 		o.Name = ""
 	}
 	return o
@@ -256,7 +228,7 @@ func (o Origin) choice(end outcome, im *Image) string {
 	if len(end.argv) > 0 {
 		f := im.which(&search{}, end.argv[0].Text, end.dir, end.env)
 		if choice += " " + f.repo; f.build != nil {
-			choice += " " + shell.Resolve(f.build.dir, f.build.targets[0])
+			choice += " " + shell.Resolve(f.build.dir, f.build.Targets[0])
 		}
 	}
 	return choice

@@ -41,19 +41,29 @@ var otherKinds = strings.Fields(`go py rb rs js mjs ts tsx java kt cs c h cpp ph
 	tmpl tpl template gotmpl j2 jinja jinja2 erb ejs hbs mustache ftl m4 in
 	dockerignore containerignore gitignore orig bak swp patch diff golden snap lock`)
 
-// IsName reports whether a file of this name is a Dockerfile.
+var (
+	// plainName matches Dockerfile, Dockerfile.api and api.Dockerfile.
+	plainName = regexp.MustCompile(`^(docker|container)file($|[._-])|\.(docker|container)file$`)
+	// looseName matches api-Dockerfile too, which a script such as lint-dockerfile shares.
+	looseName = regexp.MustCompile(`(^|[._-])(docker|container)file($|[._-])`)
+	// opening matches the first instruction of a Dockerfile.
+	opening = regexp.MustCompile(`(?i)\A\x{FEFF}?(\s*#([^!\n].*)?\n)*\s*(FROM|ARG)\s`)
+)
+
+// IsName reports whether a file of this name may be a Dockerfile.
 func IsName(name string) bool {
 	name = strings.ToLower(path.Base(name))
-	if slices.Contains(otherKinds, strings.TrimPrefix(path.Ext(name), ".")) || strings.HasSuffix(name, "~") {
-		return false
+	return strings.Contains(name, "erfile") && looseName.MatchString(name) &&
+		!slices.Contains(otherKinds, strings.TrimPrefix(path.Ext(name), ".")) && !strings.HasSuffix(name, "~")
+}
+
+// Is reports whether a file is a Dockerfile. Where its name leaves a doubt, its first instruction decides.
+func Is(fsys fs.FS, name string) bool {
+	if !IsName(name) || plainName.MatchString(strings.ToLower(path.Base(name))) {
+		return IsName(name)
 	}
-	for _, kind := range []string{"dockerfile", "containerfile"} {
-		rest, ok := strings.CutPrefix(name, kind)
-		if ok && (rest == "" || strings.ContainsAny(rest[:1], ".-_")) || strings.HasSuffix(name, "."+kind) {
-			return true
-		}
-	}
-	return false
+	data, err := readFile(fsys, name)
+	return err == nil && opening.Match(data)
 }
 
 // An Error says what is wrong with a Dockerfile, and where.
@@ -220,7 +230,27 @@ func (f *File) span(location []parser.Range) span {
 	data := f.doc.Data
 	s := span{start: f.startOf(location[0].Start.Line)}
 	s.end = max(s.start, len(bytes.TrimRight(data[:f.doc.Offset(location[len(location)-1].End.Line+1, 1)], " \t\r\n")))
-	rest := bytes.TrimLeftFunc(data[s.start:s.end], func(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' })
-	s.args = s.end - len(bytes.TrimLeft(rest, " \t"))
+	s.args = s.start + len(keyword.Find(data[s.start:s.end]))
 	return s
+}
+
+var keyword = regexp.MustCompile(`(?i)^(onbuild[\s\\]+)?[a-z]*[ \t]*`)
+
+// nodeAt returns the instruction that starts on a line, or nil.
+func (f *File) nodeAt(line int) *parser.Node {
+	nodes := f.syntax.AST.Children
+	if i, ok := slices.BinarySearchFunc(nodes, line, func(n *parser.Node, line int) int { return n.StartLine - line }); ok {
+		return nodes[i]
+	}
+	return nil
+}
+
+// hasCmd reports whether any stage has a CMD, also behind ONBUILD.
+func (f *File) hasCmd() bool {
+	return slices.ContainsFunc(f.syntax.AST.Children, func(n *parser.Node) bool {
+		if n.Next != nil && len(n.Next.Children) > 0 {
+			n = n.Next.Children[0]
+		}
+		return strings.EqualFold(n.Value, "cmd")
+	})
 }

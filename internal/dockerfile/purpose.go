@@ -71,6 +71,14 @@ func isOtherRuntime(name string) bool {
 	return interpreters[withoutVersion(name)] || servers[withoutVersion(name)] || servers[name]
 }
 
+// IsOtherLanguage reports whether a command is clearly not that of a Go program.
+func IsOtherLanguage(command string) bool {
+	name := path.Base(command)
+	return isOtherRuntime(name) || packageRunners[name] || slices.Contains([]string{".py", ".js", ".mjs", ".rb", ".php", ".jar", ".dll"}, path.Ext(name))
+}
+
+var packageRunners = setOf("bundle rails npm npx yarn pnpm poetry pipenv uv flask mix -jar")
+
 // purposeOf tells what a command is for. The name of the repository's own
 // program is not taken for that of a well-known tool.
 func purposeOf(argv []shell.Word, own bool) shell.Purpose {

@@ -44,7 +44,7 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 	if len(faulty) == 0 {
 		return finding.Finding{}, false
 	}
-	b := faulty[0]
+	b := faulty[max(slices.IndexFunc(faulty, func(b branch) bool { return !b.Habit }), 0)]
 	f := finding.Finding{Rule: r.rule(), Severity: finding.SeverityError, Pos: r.instructionStart(b.Command.Pos), Fix: r.fix(faulty)}
 	who := r.name()
 	in := r.instructionOf(r.code)
@@ -82,8 +82,12 @@ func (r *shellRun) finding(faulty []branch) (finding.Finding, bool) {
 	if b.Habit && !r.missing() {
 		f.Severity = finding.SeverityWarning
 	}
+	// A shell that is known to exec the command does no harm, and one that is written out is a choice.
+	if f.Rule == finding.ShellWrapper && !r.missing() && r.script.Dialect != shell.AnyShell && b.Habit {
+		f.Severity = finding.SeverityNote
+	}
 	if r.bypassOf(b) == maybeBypassed {
-		f.Severity = finding.SeverityWarning
+		f.Severity = min(f.Severity, finding.SeverityWarning)
 		f.Related = append(f.Related, finding.Related{Pos: r.override.PreStop.Pos, Message: "no harm is done if this hook stops " + b.name()})
 	}
 	return f, true
@@ -215,8 +219,25 @@ func (r *shellRun) execForm() (string, bool) {
 	case source == nil && path.Ext(fields[0]) == ".sh", source != nil && !strings.HasPrefix(source.Text, "#!"): // only a shell runs a script with no #!
 		return "", false
 	}
-	// In exec form an ENTRYPOINT would begin to get CMD as its arguments.
-	return jsonArray(fields), in == r.cmd || r.cmd == nil && len(r.override.Cmd) == 0
+	if in == r.cmd {
+		return jsonArray(fields), r.missing() || !r.entrypointReadsCmd()
+	}
+	// In exec form an ENTRYPOINT would begin to get arguments, which it ignores now.
+	given := r.cmd != nil || len(r.override.Cmd) > 0
+	return jsonArray(fields), !given && (r.missing() || !r.file.hasCmd() && !r.override.ArgumentsElsewhere)
+}
+
+// entrypointReadsCmd reports whether what stands in front of CMD may do something else if its words change.
+func (r *shellRun) entrypointReadsCmd() bool {
+	if r.entrypoint == nil {
+		return !r.base.known || r.base.server != ""
+	}
+	for i, w := range r.entrypoint.words {
+		if _, isLauncher := launchers[w.Base()]; !isLauncher && (i == 0 || !strings.HasPrefix(w.Text, "-")) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *follower) replaceArguments(in *instruction, title, text string) *finding.Fix {

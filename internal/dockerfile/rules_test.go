@@ -76,7 +76,7 @@ func TestShellForm(t *testing.T) {
 func TestShellWrapper(t *testing.T) {
 	checkFindings(t, []findingsCase{
 		{"dash", debian + `CMD ["sh", "-c", "app"]`, "shell-wrapper error Dockerfile:2"},
-		{"bash by habit", debian + `CMD ["bash", "-o", "pipefail", "-ec", "app"]`, "shell-wrapper warning Dockerfile:2"},
+		{"bash by habit", debian + `CMD ["bash", "-o", "pipefail", "-ec", "app"]`, "shell-wrapper note Dockerfile:2"},
 		{"split", debian + "ENTRYPOINT [\"sh\", \"-c\"]\nCMD [\"app\"]", "shell-wrapper error Dockerfile:3"},
 		{"continued", debian + "CMD [\"sh\", \\\n \"-c\", \\\n \"app\"]", "shell-wrapper error Dockerfile:2"},
 		{"behind tini", debian + `CMD ["tini", "-g", "--", "sh", "-c", "app"]`, "shell-wrapper error Dockerfile:2"},

@@ -20,8 +20,8 @@ func (b *builder) run(s *stage, at span, c *instructions.RunCommand) error {
 	if err := c.Expand(func(word string) (string, error) { return b.expand(s, word) }); err != nil {
 		return err
 	}
-	s.add(anything{})
-	step := runStep{stage: s, fsys: b.fsys, pos: b.position(at.start)}
+	s.add(anything{c.String()})
+	step := runStep{stage: s, fsys: b.fsys, pos: b.position(at.start), text: c.String()}
 	for _, mount := range instructions.GetMounts(c) {
 		if mount.Type != instructions.MountTypeBind {
 			continue
@@ -48,7 +48,7 @@ func (b *builder) run(s *stage, at span, c *instructions.RunCommand) error {
 		return nil
 	}
 	script := shell.Script{
-		Source: b.runSource(at, c), Env: step.env, Dir: s.workDir, Budget: b.budget, System: buildSystem{},
+		Source: b.runSource(at, c), Env: step.env, Dir: s.workDir, Budget: b.budget, System: shell.NoSystem{},
 	}
 	commands, _ := script.Commands() // those before an error still count
 	for _, cmd := range commands {
@@ -77,17 +77,11 @@ func (b *builder) runSource(at span, c *instructions.RunCommand) *shell.Source {
 	return b.doc.Embedded(text, pos)
 }
 
-// A buildSystem tells a RUN nothing: its scripts are not read.
-type buildSystem struct{}
-
-func (buildSystem) Read(string) *shell.Source            { return nil }
-func (buildSystem) Exists(string) bool                   { return false }
-func (buildSystem) Purpose(*shell.Command) shell.Purpose { return shell.Task }
-
 type runStep struct {
 	*stage
 	fsys   fs.FS
 	pos    finding.Position
+	text   string
 	env    map[string]shell.Word
 	mounts []*copying
 }
@@ -105,8 +99,17 @@ var managerVersion = regexp.MustCompile(`^(yarn|pnpm)@(\w+)`)
 
 func (r runStep) apply(cmd *shell.Command) {
 	args := cmd.Args
+	given := map[string]shell.Word{}
 	for len(args) > 1 && (args[0].Base() == "env" || args[0].Base() == "sudo" || strings.Contains(args[0].Text, "=")) {
-		args = args[1:]
+		name, value, _ := strings.Cut(args[0].Text, "=")
+		given[name], args = shell.Word{Text: value}, args[1:]
+	}
+	// Of these, the later beats the earlier.
+	variables := []map[string]shell.Word{r.goEnv, r.env, cmd.Exports, given}
+	if len(args) > 0 && !slices.Contains([]string{"cp", "mv", "ln", "install"}, args[0].Base()) {
+		for _, name := range cmd.Writes() {
+			r.add(changed(name))
+		}
 	}
 	if len(args) == 0 {
 		return
@@ -125,22 +128,17 @@ func (r runStep) apply(cmd *shell.Command) {
 	}
 	switch name := args[0].Base(); name {
 	case "go", "xx-go":
-		env := func(name string) string {
-			if w, ok := cmd.Exports[name]; ok {
-				return w.Text
-			}
-			return r.env[name].Text
-		}
-		if build := parseGo(texts(args[1:]), cmd.Dir, env); build != nil && build.verb != "run" {
-			build.view, build.pos, build.fsys = r.view(), r.pos, r.fsys
-			r.add(build)
-		}
+		r.goCommand(texts(args[1:]), cmd.Dir, variables)
 	case "cp", "mv", "ln", "install":
 		r.move(name, texts(args[1:]), cmd.Dir)
 	case "make", "task", "just", "mage":
 		m := &makeRun{dir: cmd.Dir, view: r.view(), step: finding.Related{Pos: r.pos, Message: "built by " + name}}
-		if i := slices.Index(texts(args), "-C"); i > 0 && i+1 < len(args) {
-			m.dir = shell.Resolve(m.dir, args[i+1].Text)
+		rest := texts(args[1:])
+		if i := slices.Index(rest, "-C"); i >= 0 && i+1 < len(rest) {
+			m.dir, rest = shell.Resolve(m.dir, rest[i+1]), slices.Delete(rest, i, i+2)
+		}
+		if name == "make" {
+			m.call = &MakeCall{Args: rest, Env: flatten(variables)}
 		}
 		r.add(m)
 	case "cargo":
@@ -154,6 +152,57 @@ func (r runStep) apply(cmd *shell.Command) {
 			r.sh = shell.AnyShell
 		}
 	}
+}
+
+func flatten(variables []map[string]shell.Word) map[string]string {
+	env := map[string]string{}
+	for _, words := range variables {
+		for name, w := range words {
+			// An ARG that nobody gives a value is not set.
+			if w.Text != unknownArg(name) {
+				env[name] = w.Text
+			}
+		}
+	}
+	return env
+}
+
+func (r runStep) goCommand(args []string, dir string, variables []map[string]shell.Word) {
+	if len(args) > 2 && args[0] == "env" && args[1] == "-w" {
+		r.goEnv = maps.Collect(maps.All(r.goEnv))
+		for _, setting := range args[2:] {
+			name, value, _ := strings.Cut(setting, "=")
+			r.goEnv[name] = shell.Word{Text: value}
+		}
+		return
+	}
+	env := func(name string) string {
+		for _, words := range slices.Backward(variables) {
+			if w, ok := words[name]; ok {
+				return w.Text
+			}
+		}
+		return ""
+	}
+	build := parseGo(args, dir, env, r.pos)
+	if build == nil || build.Verb == "run" {
+		return
+	}
+	// A value that an ARG or an ENV gives is changed there.
+	for name, value := range build.Build.Variables {
+		var setAt []finding.Position
+		for _, w := range r.env {
+			if value.Text != "" && w.Pos.IsValid() && (w.Text == value.Text || strings.Contains(w.Text, name+"="+value.Text)) {
+				setAt = append(setAt, w.Pos)
+			}
+		}
+		if len(setAt) > 0 && !strings.Contains(r.text, name+"="+value.Text) {
+			value.Pos = slices.MinFunc(setAt, finding.Position.Compare)
+			build.Build.Variables[name] = value
+		}
+	}
+	build.view, build.fsys = r.view(), r.fsys
+	r.add(build)
 }
 
 func (r runStep) move(tool string, args []string, dir string) {
@@ -191,11 +240,12 @@ func texts(words []shell.Word) []string {
 	return list
 }
 
-// A makeRun is a build by make or its like, whose recipes are not read.
+// A makeRun is a build by make or its like, whose recipes package link reads.
 type makeRun struct {
 	dir  string
 	view *layer
 	step finding.Related
+	call *MakeCall
 }
 
 func (m *makeRun) find(_ *search, _ *layer, name string) file {

@@ -1,6 +1,7 @@
 package dockerfile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -108,7 +109,7 @@ func (f *follower) runShell(p process) outcome {
 // branches follows each way through the script, the main one first. It
 // returns false if the script is already running.
 func (r *shellRun) branches() ([]branch, bool) {
-	const maxBranches, maxReentries = 16, 2
+	const maxBranches, maxReentries = 64, 2
 	self, entries := runningScript{r.script.Source, texts(r.script.Args), !r.script.Inline}, 0
 	for _, other := range r.running {
 		if other.source != self.source {
@@ -124,7 +125,12 @@ func (r *shellRun) branches() ([]branch, bool) {
 	endings, err := r.script.Endings()
 	if err != nil {
 		r.skipError(err)
+	}
+	if len(endings) == 0 {
 		return nil, true
+	}
+	if len(endings) > maxBranches {
+		r.skip(r.script.Source.Position(0), fmt.Sprintf("the script can end in more commands than the limit of %d that are judged", maxBranches))
 	}
 	var branches []branch
 	for _, e := range endings[:min(len(endings), maxBranches)] {
@@ -133,6 +139,9 @@ func (r *shellRun) branches() ([]branch, bool) {
 			child := r.child(e.Command)
 			child.stop = e.Stop
 			b.end = r.follow(child)
+			for _, c := range e.Before {
+				b.end.written = append(slices.Clip(b.end.written), c.Writes()...)
+			}
 			if e.Purpose == shell.Idle {
 				b.end.purpose = shell.Idle
 			}
@@ -206,7 +215,7 @@ func (r *shellRun) judge(branches []branch) outcome {
 	end.findings = nil
 	var faulty []branch
 	for _, b := range judged {
-		if r.isFault(b) {
+		if r.isFault(b) && (r.missing() || !r.isOneOff(b)) {
 			faulty = append(faulty, b)
 		}
 	}
@@ -244,6 +253,17 @@ func (r *shellRun) isJob(main branch) bool {
 		return false
 	}
 	return main.end.notGo || !r.originOf(main.end).Added
+}
+
+// isOneOff reports whether a branch ends in a Go program that does a job and returns, with no service before it.
+func (r *shellRun) isOneOff(b branch) bool {
+	if b.Command == nil || b.Command.Repeated || !r.runsOnce(b.end) {
+		return false
+	}
+	return !slices.ContainsFunc(b.Before, func(c *shell.Command) bool {
+		purpose := r.Purpose(c)
+		return purpose == shell.Server || purpose == shell.Program && r.kindOf(r.follow(r.child(c))) == GoService
+	})
 }
 
 // merge makes one finding of those for a shell and for the sh -c on the same line that it starts.

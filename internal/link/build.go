@@ -37,12 +37,38 @@ type imageIndex struct {
 	lastBinary string
 }
 
+// findDockerfiles returns those that are named like one, or that a build names as one, sorted.
+func (l *Linker) findDockerfiles(in Input) []string {
+	names := slices.DeleteFunc(slices.Clone(in.Dockerfiles), func(name string) bool { return !dockerfile.Is(l.fsys, name) })
+	named := map[string]bool{}
+	for _, s := range l.book.Images {
+		named[s.Dockerfile] = true
+	}
+	for _, entry := range in.Declared {
+		named[entry.Dockerfile] = true
+	}
+	for _, w := range in.Workloads {
+		for _, c := range w.Containers {
+			if c.Build != nil {
+				named[c.Build.Dockerfile] = true
+			}
+		}
+	}
+	for _, file := range in.Files {
+		if named[file] {
+			names = append(names, file)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func (l *Linker) indexImages(ctx context.Context, names []string) error {
 	x := imageIndex{
 		byName: map[string][]*build{}, byStage: map[string][]*build{}, byBinary: map[string][]*build{},
 		byDir: map[string][]*build{}, byProgram: map[*Program][]*build{},
 	}
-	for _, name := range slices.Sorted(slices.Values(names)) {
+	for _, name := range names {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -55,6 +81,7 @@ func (l *Linker) indexImages(ctx context.Context, names []string) error {
 			k.Program, k.Basis, k.Evidence, k.open = entry.program, Stated, []finding.Related{entry.evidence()}, false
 		}
 		x.all = append(x.all, b)
+		l.givenArguments[anyImage] = l.givenArguments[anyImage] || b.image.ExtendsBase()
 		for _, stage := range b.file.Stages() {
 			x.byStage[fold(stage)] = append(x.byStage[fold(stage)], b)
 		}
@@ -83,7 +110,7 @@ func (l *Linker) indexImages(ctx context.Context, names []string) error {
 // eliminateForImages gives the repository's only serving program, if no image
 // starts it, to the images that copy in a binary of one unexplained name.
 func (l *Linker) eliminateForImages() {
-	p := onlyServing(l.programs.servingBelow["."])
+	p := l.programs.onlyService(".")
 	if p == nil || len(l.images.byProgram[p]) > 0 || len(l.images.byBinary) != 1 {
 		return
 	}
@@ -224,7 +251,7 @@ func variant(file string) string {
 			return strings.Trim(before+after, "-_.")
 		}
 	}
-	return name
+	return strings.TrimSuffix(name, path.Ext(name))
 }
 
 // dockerfileNames returns what an image built from a Dockerfile may be called.
@@ -260,31 +287,47 @@ var development = set("dev devel develop development debug local test tests test
 var flavours = set(`dev devel develop development debug local test tests testing e2e ci tilt
 	prod production staging release goreleaser alpine debian distroless scratch slim ubi amd64 arm64`)
 
+func isDevelopmentName(name string) bool {
+	return slices.ContainsFunc(words(name), func(word string) bool { return development[word] })
+}
+
+// isDevelopmentPath reports whether a file's name or folder, other than the folders that it shares with home, says that it does not ship.
+func isDevelopmentPath(file, home string) bool {
+	shared := strings.Split(home, "/")
+	for i, part := range strings.Split(file, "/") {
+		if i < len(shared) && shared[i] == part {
+			continue
+		}
+		shared = nil
+		if slices.ContainsFunc(words(part), func(word string) bool {
+			return development[word] && !strings.HasPrefix(word, "build") || testWords[word]
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 func (b *build) forDevelopment() bool {
-	return slices.ContainsFunc(words(variant(b.file.Name)+"-"+b.options.Target), func(word string) bool { return development[word] })
+	return isDevelopmentName(variant(b.file.Name) + "-" + b.options.Target)
 }
 
 // narrow keeps the builds that are most likely to be deployed under a tag. It keeps at least one.
 func narrow(builds []*build, tag string) []*build {
-	prefer := func(keep func(*build) bool) {
-		if kept := slices.DeleteFunc(slices.Clone(builds), func(b *build) bool { return !keep(b) }); len(kept) > 0 {
-			builds = kept
-		}
-	}
 	if len(builds) < 2 {
 		return builds
 	}
 	tagged := words(tag)
-	prefer(func(b *build) bool {
+	builds = prefer(builds, func(b *build) bool {
 		return slices.ContainsFunc([]string{variant(b.file.Name), path.Base(path.Dir(b.file.Name))}, func(name string) bool {
 			return flavours[name] && !development[name] && slices.Contains(tagged, name)
 		})
 	})
-	prefer(func(b *build) bool { return !b.forDevelopment() })
+	builds = prefer(builds, func(b *build) bool { return !b.forDevelopment() })
 	dir := path.Dir(builds[0].file.Name)
 	if !slices.ContainsFunc(builds, func(b *build) bool { return path.Dir(b.file.Name) != dir }) {
-		prefer(func(b *build) bool { return slices.Contains([]string{"prod", "production"}, variant(b.file.Name)) })
-		prefer(func(b *build) bool { return variant(b.file.Name) == "" })
+		builds = prefer(builds, func(b *build) bool { return slices.Contains([]string{"prod", "production"}, variant(b.file.Name)) })
+		builds = prefer(builds, func(b *build) bool { return variant(b.file.Name) == "" })
 	}
 	return builds
 }

@@ -1,17 +1,12 @@
 package link
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/finding"
-	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // A Declared link is an entry of the configuration's links.
@@ -37,7 +32,7 @@ type declarations struct {
 	byDockerfile map[string][]*declaration
 }
 
-func (l *Linker) indexDeclared(entries []Declared, files []string) {
+func (l *Linker) indexDeclared(entries []Declared) {
 	l.declared = declarations{map[string][]*declaration{}, map[string][]*declaration{}}
 	for _, entry := range entries {
 		ref := parseReference(entry.Image)
@@ -47,7 +42,7 @@ func (l *Linker) indexDeclared(entries []Declared, files []string) {
 			d.Dockerfile = ""
 		}
 		if d.Program != "" {
-			d.program = l.declaredProgram(entry, files)
+			d.program = l.declaredProgram("links", d.Program, d.Pos)
 		}
 		if d.Image != "" {
 			l.declared.byRepository[ref.repository] = append(l.declared.byRepository[ref.repository], d)
@@ -58,19 +53,20 @@ func (l *Linker) indexDeclared(entries []Declared, files []string) {
 	}
 }
 
-func (l *Linker) declaredProgram(entry Declared, files []string) *Program {
-	dir := path.Clean(entry.Program)
+// declaredProgram returns the program in a folder that a setting names, or reports that there is none.
+func (l *Linker) declaredProgram(setting, dir string, pos finding.Position) *Program {
+	dir = path.Clean(dir)
 	if p := l.programs.byDir[dir]; p != nil {
 		return p
 	}
-	if slices.ContainsFunc(files, func(file string) bool { return path.Dir(file) == dir && path.Ext(file) == ".go" }) {
+	if l.goFolders[dir] {
 		l.report.Skipped = append(l.report.Skipped, finding.Skip{
-			Pos:    entry.Pos,
-			Reason: "links: no main package was loaded from " + dir,
+			Pos:    pos,
+			Reason: setting + ": no main package was loaded from " + dir,
 			Remedy: "name the folder that holds func main",
 		})
 	} else {
-		l.report.Errors = append(l.report.Errors, finding.Error{Pos: entry.Pos, Message: "links: there is no Go program in " + dir})
+		l.report.Errors = append(l.report.Errors, finding.Error{Pos: pos, Message: setting + ": there is no Go program in " + dir})
 	}
 	return nil
 }
@@ -96,7 +92,7 @@ func (l *Linker) declaredSource(entry *declaration, found *source) *source {
 	sameFile := len(found.builds) == 1 && found.builds[0].file.Name == entry.Dockerfile
 	switch {
 	case found.basis == Stated && len(found.builds) == 1 && (sameFile || entry.Dockerfile == ""):
-		src.builds = found.builds
+		src.builds, src.tool = found.builds, found.tool
 	case entry.Dockerfile != "":
 		if b := l.build(l.parse(entry.Dockerfile), dockerfile.BuildOptions{}); b != nil {
 			src.builds = []*build{b}
@@ -144,73 +140,4 @@ func (d *declaration) evidence() finding.Related {
 		to = append(to, d.program.label())
 	}
 	return finding.Related{Pos: d.Pos, Message: "the configuration names " + strings.Join(to, " and ")}
-}
-
-// skipUnlinked names each serving program that no container runs, if there is a container that might.
-func (l *Linker) skipUnlinked(workloads []*manifests.Workload) {
-	linked := map[*Program]bool{}
-	// Each key that can be pasted has the words of its image's name and command.
-	open := map[string]map[string]bool{}
-	for _, w := range workloads {
-		for _, c := range w.Containers {
-			k := l.links[c]
-			linked[k.Program] = true
-			if key := pasteKey(c, k); k.open && !c.RunOnce && key != "" {
-				if open[key] == nil {
-					open[key] = map[string]bool{}
-				}
-				for _, word := range slices.Concat(words(parseReference(c.Image.Text).name), words(k.Launch.Origin.Name)) {
-					open[key][word] = true
-				}
-			}
-		}
-	}
-	if len(open) == 0 {
-		return
-	}
-	var choice string
-	if len(open) > 1 {
-		choice = fmt.Sprintf(", with the right one of the %d unlinked images", len(open))
-	}
-	keys, firstWith := slices.Sorted(maps.Keys(open)), map[string]string{}
-	for _, key := range slices.Backward(keys) {
-		for word := range open[key] {
-			firstWith[word] = key
-		}
-	}
-	for _, p := range l.programs.servingBelow["."] {
-		if linked[p] {
-			continue
-		}
-		// A word in common is too little for a link, but picks a likelier example.
-		likely := keys[0]
-		for _, word := range slices.Backward(words(path.Base(p.Dir))) {
-			likely = cmp.Or(firstWith[word], likely)
-		}
-		l.report.Skipped = append(l.report.Skipped, finding.Skip{
-			Pos:    p.Pos,
-			Reason: p.label() + " links to no container, so its shutdown is held against no grace period",
-			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, likely, yamlScalar(p.String())),
-		})
-	}
-}
-
-// pasteKey returns the key and value that name a container in a links entry, or "".
-func pasteKey(c *manifests.Container, k *Link) string {
-	switch ref := parseReference(c.Image.Text); {
-	case ref.name != "" && !variable.MatchString(strings.TrimSuffix(c.Image.Text, ":"+ref.tag)):
-		return "image: " + yamlScalar(ref.repository)
-	case c.Build != nil && k.Image.File == c.Build.Dockerfile && k.Image.File != "":
-		return "dockerfile: " + yamlScalar(k.Image.File)
-	case c.Image.Text != "":
-		return "image: " + yamlScalar(c.Image.Text)
-	}
-	return ""
-}
-
-func yamlScalar(text string) string {
-	if strings.ContainsAny(text, " \t,[]{}#&*!|>'\"%@`$") {
-		return strconv.Quote(text)
-	}
-	return text
 }

@@ -12,6 +12,8 @@ import (
 // A programIndex finds programs by all that a build or an image may call them.
 // Its names are folded.
 type programIndex struct {
+	// all is sorted by folder.
+	all                 []*Program
 	byDir, byImportPath map[string]*Program
 	// byName has the names that go build gives, and byAlias those of the folders around a cmd.
 	byName, byAlias map[string][]*Program
@@ -36,7 +38,8 @@ func indexPrograms(programs []*Program) *programIndex {
 			}
 		}
 	}
-	for _, p := range sortedByFolder(programs) {
+	index.all = sortedByFolder(programs)
+	for _, p := range index.all {
 		// Files outside any module may make several programs of one folder.
 		if other := index.byDir[p.Dir]; other == nil || p.Serves && !other.Serves {
 			index.byDir[p.Dir], index.byImportPath[p.ImportPath] = p, p
@@ -69,6 +72,52 @@ func (x *programIndex) built(pkg recipe.Package) *Program {
 		return p
 	}
 	return x.byDir[pkg.Folder()]
+}
+
+// matching returns the programs that a build names, also by a pattern such as ./cmd/....
+func (x *programIndex) matching(pkg recipe.Package) []*Program {
+	if prefix, isPattern := strings.CutSuffix(pkg.Spec, "..."); isPattern {
+		return under(x.all, path.Join(pkg.Dir, prefix))
+	}
+	if p := x.built(pkg); p != nil {
+		return []*Program{p}
+	}
+	return nil
+}
+
+// onlyService returns the one serving program in or under a folder, apart from mocks and tests, or nil.
+func (x *programIndex) onlyService(dir string) *Program {
+	var only *Program
+	for _, p := range x.servingBelow[dir] {
+		if p.isForTests(dir) {
+			continue
+		}
+		if only != nil {
+			return nil
+		}
+		only = p
+	}
+	return only
+}
+
+// testWords name the programs and folders that stand in for a service, or try one out.
+var testWords = set(`mock mocks fake fakes stub stubs dummy test tests testing testutil testutils e2e integration fixture fixtures
+	example examples sample samples hack bench benchmark benchmarks loadtest loadgen simulator emulator`)
+
+// testName matches such a word where it is joined to another, as in mockserver.
+var testName = regexp.MustCompile(`^(mock|fake|dummy)|^(test|stub)(server|srv|service|svc|api|app|backend)|(mock|stub)s?$`)
+
+// isForTests reports whether the program's path below a folder says that it is a mock, a test or an example.
+// A word of the module's own name does not: such a program is the product.
+func (p *Program) isForTests(dir string) bool {
+	below := p.Dir
+	if dir != "." {
+		below = strings.TrimPrefix(p.Dir, dir)
+	}
+	return slices.ContainsFunc(words(strings.ReplaceAll(below, "/", "-")), func(word string) bool {
+		isProduct := p.ModuleDir == "." && slices.Contains(words(path.Base(majorVersion.ReplaceAllString(p.Module, ""))), word)
+		return (testWords[word] || testName.MatchString(word)) && !isProduct
+	})
 }
 
 var majorVersion = regexp.MustCompile(`[/.]v\d+$`)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"io/fs"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link/recipe"
 	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Basis is what a link rests on. A greater one is weaker.
@@ -40,7 +42,19 @@ type Link struct {
 	Basis Basis
 	// Evidence leads from the container to the program.
 	Evidence []finding.Related
+	// Wrapper is the repository's Go program that the container starts with this one among its arguments, or nil.
+	Wrapper *Link
 
+	build shutdown.Build
+	files *containerFiles
+	// ownMounts stand for the files that ko adds.
+	ownMounts []manifests.Mount
+	// derived is the container's own image, where that only adds to Image.
+	derived *dockerfile.Image
+	// binaries are the builds that give the program its binary's name.
+	binaries []binary
+	// guessed is true if not even the binary's name points to Program.
+	guessed bool
 	// open is true if nothing is known of what runs, so that it may be any program.
 	open bool
 	// candidates are the builds that the image is one of, where Image cannot say which.
@@ -87,44 +101,72 @@ type Linker struct {
 
 	declared   declarations
 	statements statementIndex
-	binaries   map[string][]binary
+	binaries   binaryIndex
+	made       map[*dockerfile.MakeCall]binaryIndex
+	// goFolders are those with a Go file, and scripts the files that may be one, by base name.
+	goFolders map[string]bool
+	scripts   map[string][]string
+	// givenArguments has the Dockerfiles whose ENTRYPOINT something gives arguments.
+	givenArguments map[string]bool
+	containerFiles map[string]*containerFiles
 	// prefixes are the project's names, which its images may start with.
 	prefixes map[string]bool
 	// onlyImage is the repository of the one image in use that is no third party's, if there is one.
 	onlyImage *string
 	sources   map[string]*source
 
-	links map[*manifests.Container]*Link
+	workloads []*manifests.Workload
+	links     map[*manifests.Container]*Link
 }
 
 // New links every container of a repository. It fails only if ctx ends.
 func New(ctx context.Context, in Input) (*Linker, error) {
 	l := &Linker{
-		fsys: in.FS, programs: indexPrograms(in.Programs), book: recipe.Read(in.FS, in.Files),
-		files: map[string]*dockerfile.File{}, builds: map[string]*build{},
-		sources: map[string]*source{}, links: map[*manifests.Container]*Link{},
+		fsys: in.FS, workloads: in.Workloads, programs: indexPrograms(in.Programs), book: recipe.Read(in.FS, in.Files),
+		files: map[string]*dockerfile.File{}, builds: map[string]*build{}, made: map[*dockerfile.MakeCall]binaryIndex{},
+		goFolders: map[string]bool{}, scripts: map[string][]string{}, givenArguments: map[string]bool{},
+		containerFiles: map[string]*containerFiles{}, sources: map[string]*source{}, links: map[*manifests.Container]*Link{},
 	}
-	l.indexBinaries()
-	l.indexDeclared(in.Declared, in.Files)
-	l.findPrefixes(in.Workloads, in.Dockerfiles)
-	if err := l.indexImages(ctx, in.Dockerfiles); err != nil {
+	for _, file := range in.Files {
+		switch path.Ext(file) {
+		case ".go":
+			l.goFolders[path.Dir(file)] = true
+		case ".sh", ".bash":
+			l.scripts[path.Base(file)] = append(l.scripts[path.Base(file)], file)
+		}
+	}
+	l.binaries = l.indexBinaries(l.book.Binaries)
+	l.indexDeclared(in.Declared)
+	dockerfiles := l.findDockerfiles(in)
+	l.findPrefixes(in.Workloads, dockerfiles)
+	if err := l.indexImages(ctx, dockerfiles); err != nil {
 		return nil, err
 	}
 	l.indexStatements(in.Workloads)
 	l.findOnlyImage(in.Workloads)
+	sources := map[*manifests.Container]*source{}
 	for _, w := range in.Workloads {
 		for _, c := range w.Containers {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			l.links[c] = l.link(w, c)
+			sources[c] = l.sourceOf(w, c)
+			l.noteArguments(c, sources[c])
+		}
+	}
+	for _, w := range in.Workloads {
+		for _, c := range w.Containers {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			l.links[c] = l.link(w, c, sources[c])
 		}
 	}
 	// A build file matters only where there is something to link.
 	if len(in.Workloads) > 0 || len(in.Dockerfiles) > 0 {
 		l.report.Skipped = append(l.report.Skipped, l.book.Skipped...)
 	}
-	l.skipUnlinked(in.Workloads)
+	l.skipUnlinked()
 	return l, nil
 }
 
@@ -144,88 +186,14 @@ func (k *Link) Idle() bool {
 	return k.Launch.Role == dockerfile.RoleTask || k.Launch.Role == dockerfile.RoleIdle
 }
 
-// Spare returns the images that no container stands for, each as it starts
-// with no override. An image that only jobs run, unchanged, is a job too.
-func (l *Linker) Spare() []*Link {
-	used := map[finding.Position]bool{}
-	for c, k := range l.links {
-		if !c.RunOnce || c.Entrypoint == nil && c.Args == nil && k.Basis != ByElimination {
-			used[k.Image.Pos] = true
-		}
-	}
-	var spare []*Link
-	for _, b := range l.images.all {
-		if !used[b.image.Pos] {
-			spare = append(spare, b.asBuilt)
-		}
-	}
-	return spare
-}
-
 // Program returns how a program starts when no container has a say: as its
 // image starts it, or with nothing given if there is no such image.
 func (l *Linker) Program(p *Program) *Link {
 	src := l.programSource(p, "")
 	if len(src.builds) == 1 {
-		return src.builds[0].asBuilt
+		return l.byItself(src.builds[0])
 	}
-	return l.startElsewhere(src, "", dockerfile.Override{})
-}
-
-func (l *Linker) link(w *manifests.Workload, c *manifests.Container) *Link {
-	src, override := l.sourceOf(c), overrideOf(w, c)
-	var k *Link
-	switch {
-	case len(src.builds) != 1:
-		k = l.startElsewhere(src, c.Image.Text, override)
-	case src.program != nil:
-		k = l.startAs(src.program, src.builds[0], override)
-	default:
-		k = l.start(src.builds[0].image, override)
-	}
-	k.Basis, k.Evidence = max(k.Basis, src.basis), slices.Concat(src.evidence, k.Evidence)
-	// A Dockerfile with no command of its own only configures the server of its base image.
-	if l.foreign(parseReference(c.Image.Text)) || !k.Launch.At.IsValid() && l.foreign(parseReference(k.Image.Base)) {
-		k.open = false
-	}
+	k := l.startFrom(src, "", dockerfile.Override{})
+	l.giveFiles(k, nil)
 	return k
-}
-
-func overrideOf(w *manifests.Workload, c *manifests.Container) dockerfile.Override {
-	override := dockerfile.Override{
-		Entrypoint: wordsOf(c.Entrypoint), Cmd: wordsOf(c.Args), Env: make(map[string]dockerfile.Word, len(c.Env)),
-		EnvIncomplete: c.EnvIncomplete, WorkDir: c.WorkingDir, Init: c.Init,
-		StopSignal: dockerfile.Word(c.StopSignal), Owner: Subject(w, c), Restarts: c.Restarts && !c.RunOnce,
-	}
-	if h := c.PreStop; h != nil && h.Kind != manifests.HookSleep && h.Kind != manifests.HookTCPSocket {
-		override.PreStop = &dockerfile.PreStop{Pos: h.Pos, Command: toWords(h.Command)}
-	}
-	for _, mount := range c.Mounts {
-		override.Mounts = append(override.Mounts, dockerfile.Mount{Path: mount.Path, Source: mount.Source, Script: dockerfile.Word(mount.Script)})
-	}
-	for name, value := range c.Env {
-		override.Env[name] = dockerfile.Word(value)
-	}
-	return override
-}
-
-// Subject names a container in words that its variants share.
-func Subject(w *manifests.Workload, c *manifests.Container) string {
-	return w.Kind + " " + w.DeclaredName + " " + c.Name
-}
-
-func wordsOf(command *manifests.Command) []dockerfile.Word {
-	if command == nil {
-		return nil
-	}
-	return toWords(command.Words)
-}
-
-// toWords never returns nil, which would leave the image's own command in place.
-func toWords(words []manifests.Word) []dockerfile.Word {
-	out := make([]dockerfile.Word, len(words))
-	for i, word := range words {
-		out[i] = dockerfile.Word(word)
-	}
-	return out
 }

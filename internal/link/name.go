@@ -82,11 +82,14 @@ func (l *Linker) spellings(ref reference) []string {
 	if len(ref.owners) > 0 {
 		keys = append(keys, fold(ref.owners[len(ref.owners)-1]+ref.name))
 	}
+	if l.tooCommon(ref) {
+		keys = keys[1:]
+	}
 	for _, key := range keys {
 		for _, suffix := range []string{"service", "svc"} {
 			if short, ok := strings.CutSuffix(key, suffix); !ok {
 				keys = append(keys, key+suffix)
-			} else if short != "" {
+			} else if short != "" && !commonNames[short] {
 				keys = append(keys, short)
 			}
 		}
@@ -163,6 +166,7 @@ func (l *Linker) chooseByName(src *source, ref reference) *source {
 // moduleSource returns the image of the module that holds programs: that of the
 // Dockerfile beside its go.mod, or else that of its only serving program.
 func (l *Linker) moduleSource(programs []*Program, tag string) (*source, string) {
+	programs = slices.DeleteFunc(slices.Clone(programs), func(p *Program) bool { return p.isForTests(p.ModuleDir) })
 	if len(programs) == 0 || slices.ContainsFunc(programs, func(p *Program) bool { return p.ModuleDir != programs[0].ModuleDir }) {
 		return nil, ""
 	}
@@ -202,7 +206,7 @@ func (l *Linker) findOnlyImage(workloads []*manifests.Workload) {
 		for _, c := range w.Containers {
 			// A well-known image is the repository's own if its module has that name.
 			ref := parseReference(c.Image.Text)
-			if own := c.Build != nil || len(l.programs.byModuleName[fold(ref.name)]) > 0; !c.RunOnce && (own || !l.foreign(ref)) {
+			if own := c.Build != nil || len(l.programs.byModuleName[fold(ref.name)]) > 0; !c.RunOnce && !c.OnHost && c.Program == "" && (own || !l.foreign(ref)) {
 				images[ref.repository] = true
 			}
 		}
@@ -221,11 +225,12 @@ func (l *Linker) lastSource(ref reference) *source {
 		return &source{}
 	}
 	serving := l.programs.servingBelow["."]
+	p := l.programs.onlyService(".")
 	var src *source
 	var what string
 	switch services := slices.DeleteFunc(slices.Clone(l.images.all), func(b *build) bool { return b.asBuilt.Idle() }); {
-	case len(serving) == 1:
-		src, what = l.programSource(serving[0], ref.tag), serving[0].label()+" the only program that serves"
+	case p != nil && (!l.tooCommon(ref) || ref.owner() == "" || l.programs.owners[fold(ref.owner())]):
+		src, what = l.programSource(p, ref.tag), p.label()+" the only program that serves"
 		if len(src.builds) == 0 && len(services) == 1 && services[0].asBuilt.open && !services[0].forDevelopment() {
 			src.builds = services
 		}

@@ -2,33 +2,38 @@ package link
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/finding"
-	"github.com/gracelint/gracelint/internal/link/recipe"
 )
 
 // start links what an image starts to a program.
 func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override) *Link {
+	override.KindOf = l.kindOf
 	k := &Link{Image: image, Override: override, Launch: image.Launch(override)}
 	l.findProgram(k)
-
-	// A Go program that does not serve, and whose first argument is one that does, is an entrypoint that execs it.
-	if k.Program != nil && !k.Program.Serves && len(k.Launch.Argv) > 1 {
-		override.Entrypoint, override.Cmd = k.Launch.Argv[1:], nil
-		inner := &Link{Image: image, Override: k.Override, Launch: image.Launch(override)}
-		if l.findProgram(inner); inner.Program != nil && inner.Program.Serves && shipsOwnBinary(inner.Launch.Origin) {
-			inner.Launch.Report, inner.Launch.Delivery, inner.Launch.Via = k.Launch.Report, k.Launch.Delivery, k.Launch.Via
-			return inner
-		}
+	for inner := k; inner.Launch.Wrapper != nil; inner = inner.Wrapper {
+		inner.Wrapper = &Link{Image: image, Override: override, Launch: inner.Launch.Wrapper}
+		l.findProgram(inner.Wrapper)
+		inner.Wrapper.build = l.buildOf(inner.Wrapper, nil)
 	}
 	return k
+}
+
+// kindOf says whether a binary of an image is one of the repository's programs.
+func (l *Linker) kindOf(image *dockerfile.Image, origin dockerfile.Origin) dockerfile.Kind {
+	k := &Link{Image: image, Launch: &dockerfile.Launch{Role: dockerfile.RoleService, Origin: origin}}
+	switch l.findProgram(k); {
+	case k.Program == nil || k.guessed:
+		return dockerfile.OtherBinary
+	case k.Program.Serves:
+		return dockerfile.GoService
+	}
+	return dockerfile.GoTool
 }
 
 // startAs is start for an image that is known, from outside its Dockerfile, to
@@ -79,10 +84,11 @@ func (l *Linker) findProgram(k *Link) {
 
 // findBuiltBelow looks for a binary that make or go build ./... made in a folder.
 func (l *Linker) findBuiltBelow(k *Link, origin dockerfile.Origin) {
-	if l.findBinary(k, origin.Name, origin.Below) {
+	if l.madeBy(origin).find(k, origin.Name, ".") || l.findBinary(k, origin.Name, origin.Below) {
 		return
 	}
-	if k.Program = onlyServing(l.programs.servingBelow[origin.Below]); k.Program != nil {
+	k.guessed = true
+	if k.Program = l.programs.onlyService(origin.Below); k.Program != nil {
 		k.because(ByElimination, finding.Related{Pos: k.Program.Pos, Message: k.Program.label() + " is the only program built there that serves"})
 	}
 	k.open = k.Program == nil
@@ -96,66 +102,23 @@ func (l *Linker) findCopied(k *Link, origin dockerfile.Origin) {
 	if dir != "." && l.findBinary(k, origin.Name, dir) || anywhere && l.findBinary(k, origin.Name, ".") {
 		return
 	}
-	if p := onlyServing(l.programs.servingBelow[dir]); p != nil && dir != "." {
+	k.guessed = true
+	if p := l.programs.onlyService(dir); p != nil && dir != "." {
 		k.Program = p
 		k.because(ByName, finding.Related{Pos: p.Pos, Message: p.label() + " is the serving program in the Dockerfile's folder"})
-	} else if fold(origin.Name) == l.images.lastBinary {
-		k.Program = onlyServing(l.programs.servingBelow["."])
+	} else if l.images.lastBinary != "" && fold(origin.Name) == l.images.lastBinary {
+		k.Program = l.programs.onlyService(".")
 		k.because(ByElimination, finding.Related{Pos: k.Program.Pos, Message: k.Program.label() + " is the only program that serves"})
 	}
 	k.open = k.Program == nil
 }
 
-var platformSuffix = regexp.MustCompile(`([-_.](linux|amd64|arm64|x86_64|static|bin|` + recipe.Placeholder + `|\$\{?\w+\}?))+[-_.]?$`)
-
-func binaryKey(name string) string { return fold(platformSuffix.ReplaceAllString(name, "")) }
-
-// A binary is the output of a build whose program was found.
-type binary struct {
-	recipe.Binary
-	program *Program
-}
-
-func (b binary) folder() string { return b.program.Dir }
-
-func (l *Linker) indexBinaries() {
-	var all []binary
-	for _, built := range l.book.Binaries {
-		if p := l.programs.built(built.Package); p != nil {
-			all = append(all, binary{built, p})
-		}
-	}
-	l.binaries = map[string][]binary{}
-	for _, b := range sortedByFolder(all) {
-		l.binaries[binaryKey(b.Name)] = append(l.binaries[binaryKey(b.Name)], b)
-	}
-}
-
-// findBinary looks in or under a folder for the program that makes a binary of some name.
-func (l *Linker) findBinary(k *Link, name, below string) bool {
-	key := binaryKey(name)
-	if key == "" {
-		return false
-	}
-	if built := under(l.binaries[key], below); len(built) > 0 && built[0].program == built[len(built)-1].program {
-		k.Program = built[0].program
-		k.because(Stated, finding.Related{Pos: built[0].Pos, Message: fmt.Sprintf("%s builds %s from %s", built[0].Tool, name, k.Program.label())})
-		return true
-	}
-	for _, key := range l.withoutPrefix(platformSuffix.ReplaceAllString(name, "")) {
-		for _, index := range []map[string][]*Program{l.programs.byName, l.programs.byAlias, l.programs.byModuleName} {
-			if k.Program = only(under(index[key], below)); k.Program != nil {
-				k.because(ByName, finding.Related{Pos: k.Program.Pos, Message: fmt.Sprintf("the binary %s is named after %s", name, k.Program.label())})
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // startElsewhere links a container whose image no single Dockerfile is known to build.
 func (l *Linker) startElsewhere(src *source, image string, override dockerfile.Override) *Link {
 	k := &Link{Image: dockerfile.External(l.fsys, cmp.Or(src.base, image)), Override: override, Program: src.program, candidates: src.builds}
+	if len(override.Entrypoint) == 0 {
+		override.Entrypoint = nil
+	}
 	if src.program != nil && override.Entrypoint == nil && (src.base != "" || !l.startsWithCommand(override.Cmd, src.program)) {
 		// The image's entrypoint is the program, and the container gives it arguments at most.
 		override.Entrypoint = []dockerfile.Word{{Text: "/" + anonymous}}
@@ -177,7 +140,7 @@ func (l *Linker) startElsewhere(src *source, image string, override dockerfile.O
 	case !l.namesProgram(command, k.Program):
 		// The image may hold other programs than the one that it is named for.
 		if other := (Link{}); l.findBinary(&other, command, ".") {
-			k.Program = other.Program
+			k.Program, k.binaries = other.Program, other.binaries
 			k.because(other.Basis, other.Evidence...)
 		} else if !l.mayBe(command, k.Program) {
 			k.Program, k.open = nil, true
@@ -217,6 +180,7 @@ func (l *Linker) namesProgram(command string, p *Program) bool {
 func agree(launch *dockerfile.Launch, builds []*build, override dockerfile.Override) {
 	first := builds[0].image.Launch(override)
 	launch.Role, launch.Argv, launch.Env = first.Role, first.Argv, maps.Clone(first.Env)
+	launch.Dir, launch.Written = first.Dir, first.Written
 	launch.StopSignal, launch.StopSignalAt = first.StopSignal, first.StopSignalAt
 	if launch.Env == nil {
 		launch.Env = map[string]dockerfile.Word{}
@@ -226,6 +190,12 @@ func agree(launch *dockerfile.Launch, builds []*build, override dockerfile.Overr
 		other := b.image.Launch(override)
 		if len(launch.Argv) > 0 && (len(other.Argv) == 0 || !slices.EqualFunc(launch.Argv[1:], other.Argv[1:], sameText)) {
 			launch.Argv = []dockerfile.Word{launch.Argv[0], {Unknown: true}}
+		}
+		if len(launch.Argv) > 0 && len(other.Argv) > 0 && path.Base(launch.Argv[0].Text) != path.Base(other.Argv[0].Text) {
+			launch.Argv[0].Pos = finding.Position{}
+		}
+		if launch.Written = slices.Concat(launch.Written, other.Written); other.Dir != launch.Dir {
+			launch.Dir = ""
 		}
 		for _, env := range []map[string]dockerfile.Word{first.Env, other.Env} {
 			for name := range env {

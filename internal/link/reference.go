@@ -18,12 +18,35 @@ type reference struct {
 	name string
 	// owners are the parts before it, the registry among them.
 	owners []string
+	// variable is the name of the one variable that the repository is, as in ${IMG}.
+	variable string
+}
+
+// owner returns the part before the name, unless that is only a registry or cannot be read.
+func (r reference) owner() string {
+	if len(r.owners) == 0 {
+		return ""
+	}
+	owner := r.owners[len(r.owners)-1]
+	if strings.Contains(owner, recipe.Placeholder) || len(r.owners) == 1 && (strings.ContainsAny(owner, ".:") || owner == "localhost") {
+		return ""
+	}
+	return owner
+}
+
+// mayBe reports whether r, whose registry a build fills in, is the same image as other.
+func (r reference) mayBe(other reference) bool {
+	i := strings.LastIndex(r.repository, recipe.Placeholder)
+	return i >= 0 && r.owner() != "" && strings.HasSuffix("/"+other.repository, r.repository[i+len(recipe.Placeholder):])
 }
 
 func parseReference(text string) reference {
+	var ref reference
+	if match := wholeVariable.FindStringSubmatch(strings.TrimSpace(text)); match != nil {
+		ref.variable = match[1]
+	}
 	text, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(text)), "@")
 	text = variable.ReplaceAllLiteralString(text, recipe.Placeholder)
-	var ref reference
 	if colon := strings.LastIndex(text, ":"); colon > strings.LastIndex(text, "/") {
 		text, ref.tag = text[:colon], text[colon+1:]
 	}
@@ -74,6 +97,15 @@ func (l *Linker) foreign(ref reference) bool {
 	name := fold(ref.name)
 	product := len(ref.owners) == 1 && fold(ref.owners[0]) == name && !l.programs.owners[name] && len(l.programs.byModuleName[name]) == 0
 	return product || l.thirdParty(ref) || wellKnownImages[ref.name]
+}
+
+// commonNames are those that any project may give an image or a binary.
+var commonNames = set("server app application main service cmd bin binary run daemon manager controller")
+
+// tooCommon reports whether an image's name says nothing of whose it is, and no part before it does.
+func (l *Linker) tooCommon(ref reference) bool {
+	isModule := len(l.programs.byModuleName[fold(ref.name)]) > 0 && (ref.owner() == "" || l.programs.owners[fold(ref.owner())])
+	return commonNames[fold(ref.name)] && !isModule && !slices.ContainsFunc(ref.owners, func(owner string) bool { return l.prefixes[fold(owner)] })
 }
 
 //nolint:misspell // These are the names of products.

@@ -2,8 +2,8 @@ package link
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link/recipe"
 	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A source is where an image comes from. The zero value is an image built elsewhere.
@@ -20,25 +21,31 @@ type source struct {
 	// program is set where it is not to be found from the one build.
 	program *Program
 	// base is the image on which ko builds program.
-	base     string
+	base string
+	// build holds ko's flags, where another file than its own gives them.
+	build *shutdown.Build
+	// tool is the one that states the build, or nil.
+	tool     *recipe.Tool
 	basis    Basis
 	evidence []finding.Related
 }
 
 // sourceOf never returns nil.
-func (l *Linker) sourceOf(c *manifests.Container) *source {
+func (l *Linker) sourceOf(w *manifests.Workload, c *manifests.Container) *source {
+	if c.OnHost || c.Program != "" {
+		return &source{}
+	}
 	if c.Build != nil {
-		src := l.composeSource(c.Build)
+		src := l.builtSource(w.Platform, c.Build)
 		if entry := l.declared.forImage(parseReference(c.Image.Text)); entry != nil {
 			src = l.declaredSource(entry, src)
 		}
 		return l.withDeclaredProgram(src)
 	}
-	key := c.Image.Text + "\n" + c.DeclaredImage
-	src := l.sources[key]
-	if src == nil {
-		src = l.imageSource(c.Image.Text, c.DeclaredImage)
-		l.sources[key] = src
+	src := l.imageSource(c.Image.Text, c.DeclaredImage, path.Dir(cmp.Or(c.Image.Pos, c.Pos).File))
+	// In a task definition, a pipeline often fills in the whole image.
+	if (w.Platform == manifests.ECS || w.Platform == manifests.Nomad) && parseReference(c.Image.Text).name == "" && (src.isEmpty() || src.basis == ByElimination) {
+		src = cmp.Or(l.namedSource(parseReference(c.Name)), l.namedSource(parseReference(w.Name)), src)
 	}
 	// Evidence that is about the image's name has no place but the container's.
 	placed := *src
@@ -49,14 +56,25 @@ func (l *Linker) sourceOf(c *manifests.Container) *source {
 	return &placed
 }
 
-// imageSource looks for an image under its reference, and under the one that an overlay replaced.
-func (l *Linker) imageSource(image, declaredAs string) *source {
+func (s *source) isEmpty() bool { return len(s.builds) == 0 && s.program == nil }
+
+// imageSource looks for an image that is used in a folder: under its reference, and under the one that an overlay replaced.
+func (l *Linker) imageSource(image, declaredAs, dir string) *source {
+	key := image + "\n" + declaredAs + "\n" + l.statements.scopeOf(dir)
+	if l.sources[key] == nil {
+		l.sources[key] = l.findSource(image, declaredAs, dir)
+	}
+	return l.sources[key]
+}
+
+func (l *Linker) findSource(image, declaredAs, dir string) *source {
+	stated := func(ref reference) *source { return l.statedSource(ref, dir) }
 	refs := []reference{parseReference(image)}
 	if declaredAs != "" && declaredAs != image && !l.thirdParty(refs[0]) {
 		refs = append(refs, parseReference(declaredAs))
 	}
 	src := cmp.Or(l.koSource(image), l.koSource(declaredAs))
-	for _, find := range []func(reference) *source{l.statedSource, l.namedSource} {
+	for _, find := range []func(reference) *source{stated, l.namedSource} {
 		for _, ref := range refs {
 			if src == nil {
 				src = find(ref)
@@ -74,7 +92,14 @@ func (l *Linker) imageSource(image, declaredAs string) *source {
 	return l.withDeclaredProgram(src)
 }
 
-func (l *Linker) composeSource(compose *manifests.Build) *source {
+// builtSource returns the source of an image that Compose or Fly.io builds.
+func (l *Linker) builtSource(platform manifests.Platform, compose *manifests.Build) *source {
+	if compose.Dockerfile == "" && compose.Inline.Text == "" && compose.Context != "" { // buildpacks
+		if p := l.programs.onlyService(compose.Context); p != nil {
+			why := finding.Related{Pos: compose.Pos, Message: p.label() + " is the only program built there that serves"}
+			return &source{program: p, basis: ByElimination, evidence: []finding.Related{why}}
+		}
+	}
 	options := dockerfile.BuildOptions{Context: compose.Context, Target: compose.Target, Args: knownArgs(compose)}
 	var file *dockerfile.File
 	if compose.Inline.Text != "" {
@@ -95,7 +120,7 @@ func (l *Linker) composeSource(compose *manifests.Build) *source {
 	if b == nil {
 		return &source{}
 	}
-	return &source{builds: []*build{b}, evidence: []finding.Related{{Pos: compose.Pos, Message: "Compose builds " + b.String()}}}
+	return &source{builds: []*build{b}, evidence: []finding.Related{{Pos: compose.Pos, Message: platform.String() + " builds " + b.String()}}}
 }
 
 func knownArgs(compose *manifests.Build) map[string]string {
@@ -147,79 +172,11 @@ func (l *Linker) koSource(image string) *source {
 	if p == nil {
 		return &source{}
 	}
+	base, _ := l.book.Ko(p.Dir, p.ImportPath)
 	return &source{
-		program: p, base: l.book.KoBase(p.Dir, p.ImportPath),
+		program: p, base: base,
 		evidence: []finding.Related{{Message: "ko builds the image from " + p.label()}},
 	}
-}
-
-// A statementIndex finds what the build files say of an image, by its repository and by its folded name.
-type statementIndex struct{ byRepository, byName map[string][]recipe.Image }
-
-func (l *Linker) indexStatements(workloads []*manifests.Workload) {
-	l.statements = statementIndex{map[string][]recipe.Image{}, map[string][]recipe.Image{}}
-	images := slices.Clone(l.book.Images)
-	seen := map[finding.Position]bool{}
-	for _, w := range workloads {
-		for _, c := range w.Containers {
-			if b := c.Build; b != nil && c.Image.Text != "" && !seen[c.Image.Pos] {
-				seen[c.Image.Pos] = true
-				images = append(images, recipe.Image{
-					Name: c.Image.Text, Tool: recipe.Compose, Pos: b.Pos,
-					Dockerfile: b.Dockerfile, Context: b.Context, Target: b.Target, Args: knownArgs(b),
-				})
-			}
-		}
-	}
-	for _, image := range images {
-		if ref := parseReference(strings.TrimPrefix(image.Name, "ko://")); ref.name != "" {
-			l.statements.byRepository[ref.repository] = append(l.statements.byRepository[ref.repository], image)
-			l.statements.byName[fold(ref.name)] = append(l.statements.byName[fold(ref.name)], image)
-		}
-	}
-}
-
-func (l *Linker) statedSource(ref reference) *source {
-	if src := l.believe(l.statements.byRepository[ref.repository], ref); src != nil || l.thirdParty(ref) {
-		return src
-	}
-	// Registries differ from one environment to the next.
-	src := l.believe(l.statements.byName[fold(ref.name)], ref)
-	if src != nil {
-		src.basis = max(src.basis, ByName)
-	}
-	return src
-}
-
-// believe returns the source on which the statements of the most trusted tool agree, or nil.
-func (l *Linker) believe(statements []recipe.Image, ref reference) *source {
-	for _, tool := range []recipe.Tool{recipe.Skaffold, recipe.GoReleaser, recipe.Compose, recipe.Make} {
-		var builds []*build
-		said := map[*build]finding.Position{}
-		for _, s := range statements {
-			if s.Tool != tool {
-				continue
-			}
-			if p := l.programs.built(s.Package); s.Package.Spec != "" && p != nil {
-				why := finding.Related{Pos: s.Pos, Message: fmt.Sprintf("%s has ko build the image from %s", tool, p.label())}
-				return &source{program: p, base: s.Base, evidence: []finding.Related{why}}
-			}
-			if s.Dockerfile == "" {
-				continue
-			}
-			b := l.build(l.parseIfThere(s.Dockerfile), dockerfile.BuildOptions{Context: s.Context, Target: s.Target, Args: s.Args})
-			// A developer's build under the same name is not what a cluster runs.
-			if _, again := said[b]; b != nil && !again && (tool < recipe.Compose || !b.forDevelopment()) {
-				builds, said[b] = append(builds, b), s.Pos
-			}
-		}
-		if src := settle(builds, ref.tag); src != nil {
-			b := src.builds[0]
-			src.evidence = []finding.Related{{Pos: said[b], Message: fmt.Sprintf("%s builds the image from %s", tool, b)}}
-			return l.chooseByName(src, ref)
-		}
-	}
-	return nil
 }
 
 // settle returns the source that some builds make up, or nil if they start different things.

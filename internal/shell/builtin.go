@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -70,6 +69,7 @@ func program(args []Word) []Word {
 func (r *run) callFunction(in invocation, f function) {
 	at := in.at
 	at.source, at.bashExecs, at.ashExecs, at.evalIn = f.source, false, false, nil
+	at.functions = append(slices.Clip(at.functions), in.args[0].Text)
 	args, shadowed := r.args, r.shadowed
 	r.args, r.shadowed = present(in.args[1:]), map[string][]Word{}
 	r.statement(at, f.body)
@@ -266,16 +266,16 @@ func (r *run) sourceFile(at place, args []Word) {
 	}
 	r.succeed(true)
 	if file == nil {
-		// Files of settings define no traps or functions.
-		name := path.Base(args[0].Text)
-		settings := strings.Contains(name, "env") || strings.Contains(name, "profile") || name == "activate" ||
-			strings.Contains(args[0].Text, "secret")
+		settings := isSettingsFile(args[0].Text)
 		r.blind = r.blind || !settings
 		r.envIncomplete = true
 		if at.last && !settings {
 			r.trace = append(r.trace, &Command{at: at, Pos: args[0].Pos})
 		}
 		return
+	}
+	if r.sourced = append(r.sourced, source); !isSettingsFile(args[0].Text) {
+		r.sourcedCode++
 	}
 	outerFile, outerArgs := r.file, r.args
 	if r.file = args[0]; len(args) > 1 {
@@ -308,7 +308,7 @@ func (r *run) record(in invocation) *Command {
 	cmd := &Command{
 		Dir: r.dir, Exports: r.withAssignments(at, in.call.Assigns), EnvIncomplete: r.envIncomplete,
 		Pos: at.source.Position(offset), Background: at.job != nil, Repeated: at.looped,
-		at: at, offset: offset, traps: r.traps,
+		at: at, offset: offset, indirect: in.call.Args[0].Lit() == "", traps: r.traps,
 	}
 	for i, w := range in.args {
 		if i == 0 {
@@ -321,6 +321,9 @@ func (r *run) record(in invocation) *Command {
 		switch {
 		case redirect.Op == syntax.RdrOut && (redirect.N == nil || redirect.N.Value == "1"):
 			cmd.Output = Resolve(r.dir, r.value(at, redirect.Word, joining).Text)
+			cmd.outputs = append(cmd.outputs, cmd.Output)
+		case redirect.Op == syntax.AppOut:
+			cmd.outputs = append(cmd.outputs, Resolve(r.dir, r.value(at, redirect.Word, joining).Text))
 		case redirect.Hdoc != nil:
 			cmd.Input = r.heredoc(at, redirect)
 		}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -59,7 +60,9 @@ type Ending struct {
 	Quits bool
 	// NeedsEnv is true for a path that is taken only if somebody sets a variable.
 	NeedsEnv bool
-	// Edit mends the fault, if one is sure to.
+	// Before are the commands that run before this one.
+	Before []*Command
+	// Edit fixes the fault, if one is sure to and changes nothing else.
 	Edit *finding.Edit
 }
 
@@ -75,7 +78,7 @@ func (s *Script) Commands() ([]*Command, error) {
 func (s *Script) likeliest() *run {
 	first := newRun(s, nil).start()
 	reversed := map[question]bool{}
-	for r := first; len(reversed) < maxPaths; r = newRun(s, maps.Clone(reversed)).start() {
+	for r := first; len(reversed) < MaxPaths; r = newRun(s, maps.Clone(reversed)).start() {
 		if !r.failed || r.err != nil {
 			return r
 		}
@@ -91,20 +94,19 @@ func (s *Script) likeliest() *run {
 	return first
 }
 
-// Endings returns the different ways in which the script can go, the likeliest
-// first. Each condition in doubt is taken both ways at least once. The error is an *Error.
-func (s *Script) Endings() ([]Ending, error) {
-	first := s.likeliest()
-	if first.err != nil {
-		return nil, first.err
-	}
-	runs := []*run{first}
+// paths runs the script in the different ways in which it can go, the likeliest first.
+// Each condition in doubt is taken both ways, unless whole is false.
+func (s *Script) paths() (runs []*run, whole bool) {
+	runs, whole = []*run{s.likeliest()}, true
 	tried := map[question]bool{}
-	for i := 0; i < len(runs); i++ {
+	for i := 0; i < len(runs) && runs[0].err == nil; i++ {
 		// The last questions are the likeliest to choose the service.
 		for _, q := range slices.Backward(runs[i].asked) {
-			if tried[q] || len(runs) == maxPaths || s.Budget.spent > MaxSteps/2 {
+			if tried[q] {
 				continue
+			}
+			if len(runs) == MaxPaths || s.Budget.spent > MaxSteps/2 {
+				return runs, false
 			}
 			tried[q] = true
 			reversed := map[question]bool{}
@@ -112,10 +114,45 @@ func (s *Script) Endings() ([]Ending, error) {
 			reversed[q] = !reversed[q]
 			if r := newRun(s, reversed).start(); r.err == nil {
 				runs = append(runs, r)
+			} else {
+				whole = false
 			}
 		}
 	}
-	shared := sharedCommands(runs)
+	return runs, whole
+}
+
+// AllCommands returns what any path of the script runs, each command once. The error is an *Error.
+func (s *Script) AllCommands() ([]*Command, error) {
+	type key struct {
+		offset int
+		text   string
+	}
+	runs, _ := s.paths()
+	var commands []*Command
+	seen := map[key]bool{}
+	for _, r := range runs {
+		for _, c := range r.trace {
+			words := []string{c.Dir}
+			for _, w := range c.Args {
+				words = append(words, w.Text)
+			}
+			if k := (key{c.offset, strings.Join(words, "\x00")}); !seen[k] && !c.waits && len(c.Args) > 0 {
+				commands, seen[k] = append(commands, c), true
+			}
+		}
+	}
+	return commands, runs[0].err
+}
+
+// Endings returns the different ways in which the script can go, the likeliest first. The error
+// is an *Error. It comes along with the endings if there are more paths than were followed.
+func (s *Script) Endings() ([]Ending, error) {
+	runs, whole := s.paths()
+	first := runs[0]
+	if first.err != nil {
+		return nil, first.err
+	}
 	var endings []Ending
 	for _, r := range runs {
 		if r.failed && r != first {
@@ -123,28 +160,25 @@ func (s *Script) Endings() ([]Ending, error) {
 		}
 		e := r.ending()
 		e.Quits = r.quits
+		for _, c := range r.trace {
+			if c == e.Command {
+				break
+			}
+			if !c.waits && len(c.Args) > 0 {
+				e.Before = append(e.Before, c)
+			}
+		}
 		for q, on := range r.reversed {
 			e.NeedsEnv = e.NeedsEnv || q.doubt == unlessSet && on != first.reversed[q]
-		}
-		if e.Command != nil && shared[e.Command.Pos] && e.Fault == NoExec {
-			e.Edit = nil
 		}
 		if !slices.ContainsFunc(endings, e.repeats) {
 			endings = append(endings, e)
 		}
 	}
-	return endings, nil
-}
-
-// sharedCommands returns the commands, as in a function, that some path goes on after.
-func sharedCommands(runs []*run) map[finding.Position]bool {
-	shared := map[finding.Position]bool{}
-	for _, r := range runs {
-		for _, c := range r.trace {
-			shared[c.Pos] = shared[c.Pos] || !c.at.last
-		}
+	if !whole {
+		return endings, &Error{s.Source.start, fmt.Sprintf("the script has more paths than the limit of %d that are followed", MaxPaths)}
 	}
-	return shared
+	return endings, nil
 }
 
 func (e Ending) repeats(other Ending) bool {
@@ -262,7 +296,7 @@ func (r *run) inForeground(i int) Ending {
 		return e
 	}
 	e.Habit = c.at.bashExecs && (r.Dialect == Bash || r.Dialect == AnyShell) || c.at.ashExecs && (r.Dialect == Ash || r.Dialect == AnyShell)
-	if e.Fault == NoExec && c.at.last && !r.mayFollowService(i) {
+	if e.Fault == NoExec && c.at.last && !r.mayFollowService(i) && r.execIsSafe(c) {
 		e.Edit = c.execEdit()
 	}
 	return e

@@ -27,6 +27,8 @@ type run struct {
 	quits         bool
 	endless       bool
 	blind         bool // it sourced a file that cannot be read
+	sourced       []*Source
+	sourcedCode   int // counts those of them that are not files of settings
 	depth         int
 	err           error
 
@@ -78,6 +80,8 @@ type place struct {
 	piped, subshell     bool
 	looped              bool
 	job                 *job
+	// functions are those that have been called to get here.
+	functions []string
 	// evalIn and evalOffset are the first argument of the eval that made source.
 	evalIn     *Source
 	evalOffset int
@@ -112,16 +116,34 @@ func (r *run) start() *run {
 		r.err = err
 		return r
 	}
-	text := strings.TrimRight(r.Source.Text, " \t")
-	// ash looks for the end of its input, and does not see it behind a last newline.
-	endsLine := strings.HasSuffix(text, "\n") && strings.Contains(strings.TrimSpace(text), "\n")
-	at := place{source: r.Source, last: true, bashExecs: r.Inline, ashExecs: r.Inline && !endsLine}
+	at := place{source: r.Source, last: true}
+	if r.Inline {
+		at.bashExecs, at.ashExecs = execsLast(r.Source, file.Stmts)
+	}
 	r.statements(at, file.Stmts)
 	if r.signalled && r.flow != halted {
 		r.flow = running
 		r.runTrap(at, onExit)
 	}
 	return r
+}
+
+// execsLast says which shells may exec the last command of sh -c, as measured on bash 5.2 and BusyBox 1.35.
+func execsLast(source *Source, stmts []*syntax.Stmt) (bash, ash bool) {
+	if len(stmts) == 0 {
+		return false, false
+	}
+	last := stmts[len(stmts)-1]
+	// Each looks for the end of its input, which bash still sees behind one newline.
+	_, after, endsLine := strings.Cut(source.Text[min(int(last.End().Offset()), len(source.Text)):], "\n")
+	bash, ash = after == "", !endsLine
+	if len(stmts) > 1 {
+		// Within a line, bash looks only at a plain command that follows a semicolon.
+		before := stmts[len(stmts)-2]
+		_, plain := last.Cmd.(*syntax.CallExpr)
+		bash = bash && (before.End().Line() < last.Pos().Line() || plain && !before.Background)
+	}
+	return bash, ash
 }
 
 func (r *run) spend(at place, steps int) bool {

@@ -23,8 +23,9 @@ const (
 	MaxSteps = 2_000_000
 	// MaxDepth is how deep statements, functions and sourced files may nest.
 	MaxDepth = 1000
+	// MaxPaths is how many ways through one script are followed.
+	MaxPaths = 128
 
-	maxPaths   = 128 // runs of one script
 	maxLaps    = 64  // of one loop
 	maxPattern = 256 // bytes
 )
@@ -95,6 +96,18 @@ type System interface {
 	Purpose(*Command) Purpose
 }
 
+// NoSystem is the System of a script in a build: it reads no file, and each command is a Task.
+type NoSystem struct{}
+
+// Read knows no script.
+func (NoSystem) Read(string) *Source { return nil }
+
+// Exists knows no file.
+func (NoSystem) Exists(string) bool { return false }
+
+// Purpose is always Task.
+func (NoSystem) Purpose(*Command) Purpose { return Task }
+
 // A Stop is how the stop signal comes to a process.
 type Stop struct {
 	// Signal is 0 if it is not known.
@@ -139,8 +152,10 @@ type Command struct {
 	// Background is true after &, and Repeated in a loop with no fixed number of laps.
 	Background, Repeated bool
 
+	outputs  []string // the files that its redirections write
 	at       place
 	offset   int  // of the first word, in at.source
+	indirect bool // a variable names the program
 	replaces bool // it is started by exec
 	waits    bool // it is the builtin wait
 	awaited  []*job

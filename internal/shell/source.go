@@ -64,8 +64,9 @@ type Source struct {
 	// block is the YAML block that holds the code, if offsets ends early.
 	block *block
 
-	file *syntax.File
-	err  error
+	file     *syntax.File
+	err      error
+	outlined *outline
 }
 
 // Loose returns code whose exact place is not known.

@@ -12,6 +12,7 @@ import (
 
 type goreleaserConfig struct {
 	ProjectName string `yaml:"project_name"`
+	Env         []string
 	Builds      []goreleaserBuild
 	Dockers     []goreleaserDocker
 	DockersV2   []goreleaserDocker `yaml:"dockers_v2"`
@@ -21,6 +22,8 @@ type goreleaserConfig struct {
 type goreleaserBuild struct {
 	ID, Dir      string
 	Main, Binary scalar
+	Goos         []string
+	goFlags      `yaml:",inline"`
 }
 
 type goreleaserDocker struct {
@@ -32,6 +35,7 @@ type goreleaserDocker struct {
 }
 
 type goreleaserKo struct {
+	goFlags         `yaml:",inline"`
 	Build, Main     string
 	WorkingDir      string `yaml:"working_dir"`
 	BaseImage       string `yaml:"base_image"`
@@ -64,9 +68,13 @@ func (b *Book) readGoReleaser(file string, data []byte) error {
 	builds := map[string]goreleaserBuild{}
 	for _, build := range config.Builds {
 		builds[build.ID] = build
+		if len(build.Goos) > 0 && !slices.Contains(build.Goos, "linux") {
+			continue
+		}
 		b.Binaries = append(b.Binaries, Binary{
 			Name:    path.Base(cmp.Or(config.fill(build.Binary.text), config.ProjectName, Placeholder)),
 			Package: Package{Dir: path.Join(dir, build.Dir), Spec: cmp.Or(config.fill(build.Main.text), ".")},
+			Build:   build.build(file, config.Env),
 			Tool:    GoReleaser,
 			Pos:     cmp.Or(build.Main, build.Binary).pos(file),
 		})
@@ -74,7 +82,7 @@ func (b *Book) readGoReleaser(file string, data []byte) error {
 	for _, docker := range slices.Concat(config.Dockers, config.DockersV2) {
 		image := Image{Tool: GoReleaser, Dockerfile: path.Join(dir, cmp.Or(config.fill(docker.Dockerfile), "Dockerfile"))}
 		for _, flag := range docker.BuildFlags {
-			image.takeDockerFlags(dir, []string{config.fill(flag)})
+			image.takeDockerFlags(path.Join(root, dir), []string{config.fill(flag)})
 		}
 		for name, value := range docker.BuildArgs {
 			image.setArg(name, config.fill(value))
@@ -91,6 +99,7 @@ func (b *Book) readGoReleaser(file string, data []byte) error {
 			build = config.Builds[0]
 		}
 		pkg := Package{Dir: path.Join(dir, cmp.Or(ko.WorkingDir, build.Dir)), Spec: cmp.Or(ko.Main, build.Main.text, ".")}
+		flags := ko.or(build.goFlags).build(file, append([]string{koDefaults}, config.Env...))
 		for _, repository := range append(ko.Repositories, ko.Repository) {
 			name := config.fill(repository.text)
 			if ko.BaseImportPaths {
@@ -99,7 +108,7 @@ func (b *Book) readGoReleaser(file string, data []byte) error {
 			// With neither setting, ko adds a hash to the name.
 			if repository.text != "" && (ko.Bare || ko.BaseImportPaths) {
 				b.Images = append(b.Images, Image{
-					Name: name, Tool: GoReleaser, Pos: repository.pos(file), Package: pkg, Base: cmp.Or(ko.BaseImage, defaultKoBase),
+					Name: name, Tool: GoReleaser, Pos: repository.pos(file), Package: pkg, Base: cmp.Or(ko.BaseImage, defaultKoBase), Build: &flags,
 				})
 			}
 		}

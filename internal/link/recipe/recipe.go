@@ -1,25 +1,32 @@
 // Package recipe reads what a repository's build files say about its images
-// and binaries: Skaffold's, GoReleaser's, ko's and Makefiles.
+// and binaries: Makefiles, scripts, CI workflows, and the files of Bake, GoReleaser, ko, Skaffold and Tilt.
+// Nothing in them is run.
 package recipe
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/mod/modfile"
+	gomodule "golang.org/x/mod/module"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/gobuild"
 	"github.com/gracelint/gracelint/internal/repo"
+	"github.com/gracelint/gracelint/internal/shell"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // MaxFileSize is the size of the largest build file that is read.
 const MaxFileSize = 1 << 20
 
 // Placeholder stands in a name or a path for a part that only the build knows.
-const Placeholder = "\uFFFD"
+const Placeholder = gobuild.Placeholder
 
 // A Tool states how an image is built. Where two disagree, the lesser is believed.
 type Tool int
@@ -28,15 +35,23 @@ type Tool int
 const (
 	Skaffold Tool = iota
 	GoReleaser
+	GitHub
+	GitLab
+	Bake
 	Compose
 	Make
+	Script
+	Tilt
 )
 
-func (t Tool) String() string { return [...]string{"Skaffold", "GoReleaser", "Compose", "make"}[t] }
+func (t Tool) String() string {
+	return [...]string{"Skaffold", "GoReleaser", "a GitHub workflow", "GitLab CI", "Bake", "Compose", "make", "a script", "Tilt"}[t]
+}
 
 // An Image is built from a Dockerfile, or by ko from a package.
 type Image struct {
-	// Name is the image's reference, with or without a tag.
+	// Name is the image's reference, with or without a tag, or a word that
+	// manifests have in its place. It is empty for a build that gives none.
 	Name string
 	Tool Tool
 	Pos  finding.Position
@@ -44,15 +59,24 @@ type Image struct {
 	Dockerfile, Context string
 	Target              string
 	Args                map[string]string
+	// Inline is the text of a Dockerfile that Tilt has in place of one.
+	Inline string
 	// Package is what ko builds, on Base if that is not ko's own choice.
 	Package Package
 	Base    string
+	// Build holds the flags with which GoReleaser has ko compile the package.
+	Build *shutdown.Build
+
+	// written is Name with the names of the variables that have no value.
+	written string
 }
 
 // A Binary is the output of a go build.
 type Binary struct {
+	// Name is empty if the go command chooses it.
 	Name    string
 	Package Package
+	Build   shutdown.Build
 	Tool    Tool
 	Pos     finding.Position
 }
@@ -79,51 +103,166 @@ type Book struct {
 	// Skipped names the build files that could not be read.
 	Skipped []finding.Skip
 
-	ko map[string]koConfig
+	fsys fs.FS
+	// top is the folder of the repository that is being read, and project its path at its host, such as acme/shop.
+	top, project string
+	ko           map[string]koConfig
+	// bakeTargets are the images of the Bake files by their targets, for a workflow to name.
+	bakeTargets map[string]Image
+	bakeGroups  map[string][]string
+	// renames say under which other names manifests know the images of the file that is being read.
+	renames []rename
+	// made has the runs of make that were followed for that file.
+	made map[string]bool
+	// budget bounds the work on the file that is being read.
+	budget *shell.Budget
 }
 
-// Read reads the build files among files.
+// A rename is a command that puts an image in place of a word in a manifest, or gives it a second name.
+type rename struct{ image, to string }
+
+type reader func(file string, data []byte) error
+
+// Read reads the build files among files, and the workflows in .github.
 func Read(fsys fs.FS, files []string) *Book {
-	book := &Book{ko: map[string]koConfig{}}
-	for _, file := range files {
-		read := book.readerOf(path.Base(file))
-		if read == nil {
-			continue
+	book := &Book{fsys: fsys, ko: map[string]koConfig{}, bakeTargets: map[string]Image{}, bakeGroups: map[string][]string{}}
+	for _, top := range repo.Roots(fsys) {
+		goMod, _ := fs.ReadFile(fsys, path.Join(top, "go.mod")) // with none, the project's name is not known
+		book.top, book.project = top, projectOf(modfile.ModulePath(goMod))
+		for _, file := range files {
+			if read := book.readerOf(file); read != nil && (top == "." || strings.HasPrefix(file, top+"/")) {
+				book.read(file, read)
+			}
 		}
-		data, err := fs.ReadFile(fsys, file)
-		switch {
-		case err != nil:
-			err = repo.Cause(err)
-		case len(data) > MaxFileSize:
-			err = fmt.Errorf("it is over the limit of %d MiB for a build file", MaxFileSize>>20)
-		default:
-			err = read(file, data)
-		}
-		if err != nil {
-			book.Skipped = append(book.Skipped, finding.Skip{
-				Pos:    finding.Position{File: file},
-				Reason: "not read for links: " + strings.Join(strings.Fields(err.Error()), " "),
-				Remedy: "mend the file, or state its images under links: in .gracelint.yml",
-			})
+		workflows, _ := fs.ReadDir(fsys, path.Join(top, workflowFolder)) // no folder, no workflows
+		for _, entry := range workflows {
+			if isYAML(entry.Name()) {
+				book.read(path.Join(top, workflowFolder, entry.Name()), book.readWorkflow)
+			}
 		}
 	}
 	return book
 }
 
-func (b *Book) readerOf(name string) func(file string, data []byte) error {
-	name = strings.ToLower(name)
-	isYAML := path.Ext(name) == ".yaml" || path.Ext(name) == ".yml"
-	switch {
+// checkout returns the top folder of the repository that is being read, as its commands see it.
+func (b *Book) checkout() string { return path.Join(root, b.top) }
+
+// projectOf returns a repository's path at its host, which that of its module mostly has.
+func projectOf(module string) string {
+	if module == "" {
+		return Placeholder + "/" + Placeholder
+	}
+	prefix, _, _ := gomodule.SplitPathVersion(module)
+	parts := strings.Split(prefix, "/")
+	if len(parts) < len([]string{"host", "owner", "name"}) {
+		return Placeholder + "/" + parts[len(parts)-1]
+	}
+	return strings.Join(parts[1:], "/")
+}
+
+var errWork = fmt.Errorf("following it takes more than the limit of %d steps", shell.MaxSteps)
+
+func (b *Book) read(file string, read reader) {
+	first := len(b.Images)
+	b.budget, b.renames, b.made = &shell.Budget{}, nil, nil
+	data, err := b.load(file)
+	if err == nil {
+		err = read(file, data)
+	}
+	b.applyRenames(first)
+	if err == nil && !b.budget.Spend(0) {
+		err = errWork
+	}
+	if err != nil {
+		b.Skipped = append(b.Skipped, finding.Skip{
+			Pos:    finding.Position{File: file},
+			Reason: "not read for links: " + strings.Join(strings.Fields(err.Error()), " "),
+			Remedy: "fix the file, or state its images under links: in .gracelint.yml",
+		})
+	}
+}
+
+func (b *Book) load(file string) ([]byte, error) {
+	if info, err := fs.Stat(b.fsys, file); err == nil && info.Size() > MaxFileSize {
+		return nil, fmt.Errorf("it is over the limit of %d MiB for a build file", MaxFileSize>>20)
+	}
+	data, err := fs.ReadFile(b.fsys, file)
+	b.budget.Spend(100 + len(data)/16)
+	return bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\r\n"), []byte("\n")), repo.Cause(err)
+}
+
+func (b *Book) exists(file string) bool {
+	_, err := fs.Stat(b.fsys, file)
+	return err == nil
+}
+
+func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+
+func (b *Book) readerOf(file string) reader {
+	switch name := strings.ToLower(path.Base(file)); {
 	case name == "makefile" || name == "gnumakefile":
 		return b.readMakefile
 	case name == ".ko.yaml":
 		return b.readKo
-	case isYAML && strings.HasPrefix(name, "skaffold"):
+	case path.Dir(file) == b.top && (name == ".gitlab-ci.yml" || name == ".gitlab-ci.yaml"):
+		return b.readGitLab
+	case name == "tiltfile":
+		return b.readTiltfile
+	case strings.HasSuffix(name, ".sh"):
+		return b.readScript
+	case strings.Contains(name, "bake") && path.Ext(name) == ".hcl", name == "docker-bake.json":
+		return b.readBake
+	case isYAML(name) && strings.HasPrefix(name, "skaffold"):
 		return b.readSkaffold
-	case isYAML && strings.HasPrefix(strings.TrimPrefix(name, "."), "goreleaser"):
+	case isYAML(name) && strings.HasPrefix(strings.TrimPrefix(name, "."), "goreleaser"):
 		return b.readGoReleaser
 	}
 	return nil
+}
+
+// openReference matches a variable with no value, or a command's output, as the readers leave them.
+var openReference = regexp.MustCompile(`\$\{[^}]*\}|\$\([^)]*\)`)
+
+// addImage adds an image under each of its names, or with none.
+func (b *Book) addImage(image Image, names ...string) {
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		if b.budget.Spend(10) {
+			image.written, image.Name = name, openReference.ReplaceAllLiteralString(name, Placeholder)
+			b.Images = append(b.Images, image)
+		}
+	}
+}
+
+// applyRenames adds the other names of the images from first on.
+func (b *Book) applyRenames(first int) {
+	byName := map[string][]Image{}
+	for _, image := range b.Images[first:] {
+		if name := withoutTag(image.written); strings.Trim(name, Placeholder+"/") != "" {
+			byName[name] = append(byName[name], image)
+		}
+	}
+	done := map[rename]bool{}
+	for _, r := range b.renames {
+		if done[r] || r.to == r.image {
+			continue
+		}
+		done[r] = true
+		for _, image := range byName[withoutTag(r.image)] {
+			if image.Name, image.written = r.to, ""; b.budget.Spend(10) {
+				b.Images = append(b.Images, image)
+			}
+		}
+	}
+}
+
+func withoutTag(name string) string {
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		return name[:colon]
+	}
+	return name
 }
 
 // A scalar is a YAML string that knows its place.
@@ -141,81 +280,13 @@ func (s scalar) pos(file string) finding.Position {
 	return finding.Position{File: file, Line: s.line, Column: s.column}
 }
 
-// takeDockerFlags applies the arguments of a docker build that runs in dir,
-// and returns the names that they give the image.
-func (image *Image) takeDockerFlags(dir string, args []string) (names []string) {
-	for i := 0; i < len(args); i++ {
-		flag, value, joined := strings.Cut(args[i], "=")
-		if !strings.HasPrefix(flag, "-") {
-			// The context is the one argument that is a path, and not a flag's value.
-			if !joined && !strings.Contains(flag, Placeholder) && (i == len(args)-1 || flag == "." || flag == "..") {
-				image.Context = path.Join(dir, flag)
-			}
-			continue
-		}
-		if !joined && dockerFlagTakesValue[flag] && i+1 < len(args) {
-			i++
-			value = args[i]
-		}
-		switch flag {
-		case "-t", "--tag":
-			names = append(names, value)
-		case "-f", "--file":
-			image.Dockerfile = path.Join(dir, value)
-		case "--target":
-			image.Target = value
-		case "--build-arg":
-			name, text, _ := strings.Cut(value, "=")
-			image.setArg(name, text)
-		}
-	}
-	if image.Dockerfile == "" && image.Context != "" {
-		image.Dockerfile = path.Join(image.Context, "Dockerfile")
-	}
-	return names
-}
-
-var dockerFlagTakesValue = map[string]bool{
-	"-t": true, "--tag": true, "-f": true, "--file": true, "--target": true, "--build-arg": true,
-	"--platform": true, "--label": true, "--secret": true, "--ssh": true, "--network": true, "--progress": true,
-	"--cache-from": true, "--cache-to": true, "-o": true, "--output": true, "--builder": true, "--build-context": true,
-}
-
 // setArg keeps a build argument whose value is known.
 func (image *Image) setArg(name, value string) {
-	if value == "" || strings.Contains(value, Placeholder) || strings.Contains(value, "{{") {
+	if value == "" || gobuild.IsOpen(value) || strings.Contains(value, "{{") {
 		return
 	}
 	if image.Args == nil {
 		image.Args = map[string]string{}
 	}
 	image.Args[name] = value
-}
-
-// defaultKoBase is the base of ko's images: https://ko.build/configuration.
-const defaultKoBase = "cgr.dev/chainguard/static"
-
-type koConfig struct {
-	DefaultBaseImage   string            `yaml:"defaultBaseImage"`
-	BaseImageOverrides map[string]string `yaml:"baseImageOverrides"`
-}
-
-func (b *Book) readKo(file string, data []byte) error {
-	var config koConfig
-	err := yaml.Unmarshal(data, &config)
-	if err != nil {
-		// The base that it meant to choose is not known, so it is not ko's own either.
-		config = koConfig{DefaultBaseImage: Placeholder}
-	}
-	b.ko[path.Dir(file)] = config
-	return err
-}
-
-// KoBase returns the image on which ko builds the package in dir.
-func (b *Book) KoBase(dir, importPath string) string {
-	for ; ; dir = path.Dir(dir) {
-		if config, ok := b.ko[dir]; ok || dir == path.Dir(dir) {
-			return cmp.Or(config.BaseImageOverrides[importPath], config.DefaultBaseImage, defaultKoBase)
-		}
-	}
 }

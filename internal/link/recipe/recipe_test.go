@@ -44,6 +44,7 @@ bin/$(APP):
 		"13: r.io/till:" + Placeholder + " = Dockerfile in . final map[APP:till]",
 		"10: till = svc/cmd/api",
 		"11: gen = svc/tools",
+		"12:  = svc/...",
 	}
 	for _, text := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")} {
 		if got := describe(read("svc/Makefile", text)); !slices.Equal(got, want) {
@@ -69,7 +70,11 @@ profiles:
 
 func TestKoBase(t *testing.T) {
 	book := read("svc/.ko.yaml", "defaultBaseImage: alpine\nbaseImageOverrides: {m/cmd/b: debian}")
-	got := []string{book.KoBase("svc/cmd/a", "m/cmd/a"), book.KoBase("svc/cmd/b", "m/cmd/b"), book.KoBase("other", "m/other")}
+	base := func(dir, importPath string) string {
+		image, _ := book.Ko(dir, importPath)
+		return image
+	}
+	got := []string{base("svc/cmd/a", "m/cmd/a"), base("svc/cmd/b", "m/cmd/b"), base("other", "m/other")}
 	if want := []string{"alpine", "debian", defaultKoBase}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
