@@ -77,6 +77,8 @@ type Launch struct {
 	// Report holds the image rules' findings, and what was skipped.
 	finding.Report
 	Role Role
+	// KeepsRunning is true if the container or the image shows that the program is meant to stay up.
+	KeepsRunning bool
 	// At is the ENTRYPOINT, CMD or override that starts the container.
 	At finding.Position
 	// Argv is the service's own command, after inits, launchers, shells and
@@ -129,7 +131,7 @@ func (im *Image) Launch(override Override) *Launch {
 	for _, wrapper := range slices.Backward(end.wrappers) {
 		inner.Wrapper = f.launchOf(wrapper)
 		inner = inner.Wrapper
-		inner.At, inner.Role = l.At, RoleService
+		inner.At, inner.Role, inner.KeepsRunning = l.At, RoleService, l.Role == RoleService
 	}
 	if l.Role == RoleService {
 		l.Findings = end.findings
@@ -143,7 +145,7 @@ func (im *Image) Launch(override Override) *Launch {
 // launchOf describes the program at the end of a chain.
 func (f *follower) launchOf(end outcome) *Launch {
 	l := &Launch{
-		Role: f.role(end), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete, Written: end.written,
+		Role: f.role(end), KeepsRunning: f.staysUp(), Env: map[string]Word{}, EnvIncomplete: end.envIncomplete, Written: end.written,
 		StopSignal: end.stop.Signal, StopSignalAt: cmp.Or(end.signalAt, f.stopSignal().Pos),
 		Delivery: end.delivery, Via: end.via, Origin: f.originOf(end).withoutOpen(),
 	}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/gobuild"
@@ -59,11 +60,29 @@ type containerFiles struct {
 	// derived is the image that adds to one of images, or nil.
 	derived *dockerfile.Image
 	images  []*dockerfile.Image
+
+	mu    sync.Mutex
+	known map[string]readResult
+}
+
+type readResult struct {
+	file     shutdown.File
+	presence shutdown.Presence
 }
 
 // Read returns the file at an absolute path.
 func (f *containerFiles) Read(name string) (shutdown.File, shutdown.Presence) {
-	name = path.Clean(name)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	result, done := f.known[name]
+	if !done {
+		result.file, result.presence = f.find(path.Clean(name))
+		f.known[name] = result
+	}
+	return result.file, result.presence
+}
+
+func (f *containerFiles) find(name string) (shutdown.File, shutdown.Presence) {
 	if slices.ContainsFunc(f.written, func(written string) bool { return dockerfile.Covers(written, name) }) {
 		return shutdown.File{}, shutdown.MaybePresent
 	}
@@ -94,6 +113,7 @@ func (l *Linker) giveFiles(k *Link, mounts []manifests.Mount) {
 	}
 	files := &containerFiles{
 		fsys: l.fsys, written: k.Launch.Written, mounts: slices.Concat(k.ownMounts, mounts), derived: k.derived, images: k.images(),
+		known: map[string]readResult{},
 	}
 	var key strings.Builder
 	fmt.Fprintf(&key, "%q %p", files.written, files.derived)
