@@ -54,6 +54,9 @@ func expired(use timeline.ContextUse, loss string) finding.Finding {
 	case timeline.ByTinyTimeout:
 		how, f.Help = fmt.Sprintf("with a timeout of %v", end.Timeout), "set the timeout, with its unit: 20*time.Second"
 		relate(&f, end.Made.Pos, "the timeout is set here")
+		if end.At.File != end.Made.Pos.File || end.At.Line != end.Made.Pos.Line {
+			relate(&f, end.At, "its length is given here")
+		}
 		if end.Timeout > 0 {
 			f.Request = fixRequest(end.Made, finding.FixAddUnit, 1)
 		}

@@ -12,6 +12,7 @@ import (
 
 // A Timeline is what happened in one run.
 type Timeline struct {
+	Settings
 	Outcome Outcome
 	// Signal is the stop signal that was sent, and Handler the subscription that took it.
 	Signal  shutdown.Signal
