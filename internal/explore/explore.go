@@ -75,6 +75,7 @@ func All(ctx context.Context, program *reach.Program, scenario Scenario) ([]Path
 			for way := 1; way < f.ways && *count < limit; way++ {
 				*count++
 				other := base
+				other.Read = path.Scenario.Read
 				other.choices = map[finding.Position]int{f.pos: way}
 				maps.Copy(other.choices, base.choices)
 				paths = append(paths, Path{Scenario: other, Variant: variant})

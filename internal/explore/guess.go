@@ -325,6 +325,9 @@ func (g *goroutine) tooDeep(fn *ir.Func) bool {
 // enters reports whether a call of fn is followed.
 func (g *goroutine) enters(fn *ir.Func) bool {
 	g.calls[fn]++
+	if g.calls[fn] == 1 {
+		g.Entering(fn)
+	}
 	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun
 	if !g.tooDeep(fn) && (!often || g.Program.Effects(fn) != 0) {
 		return true

@@ -34,6 +34,7 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 		if err != nil || path.Outcome != timeline.EndedEarly || cost > interp.MaxSteps {
 			break
 		}
+		scenario.Read = path.Scenario.Read
 		if pos, ok := path.firstFailure(); ok {
 			scenario.skipped = append(slices.Clip(scenario.skipped), pos)
 		} else if path.endedTooSoon() {

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -8,6 +9,7 @@ import (
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/model"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 // A record is what a run has decided, and could have decided otherwise.
@@ -42,8 +44,27 @@ type goroutine struct {
 	*guesser
 }
 
+// A run is repeated this often for the dependencies that it turns out to need from its start.
+const maxRereads = 8
+
 // Run runs one scenario. It only fails if ctx is done.
 func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+	for cost, rereads := 0, 0; ; rereads++ {
+		path, stale := runOnce(ctx, program, scenario)
+		path.cost += cost
+		if !stale || ctx.Err() != nil {
+			return path, ctx.Err()
+		}
+		if rereads == maxRereads || path.cost > interp.MaxSteps {
+			path.Losses = append(path.Losses, timeline.Loss{Pos: cmp.Or(scenario.Entry, program.Main()).Pos, Reason: "the shutdown leads through more libraries than are followed"})
+			return path, nil
+		}
+		scenario, cost = path.Scenario, path.cost
+	}
+}
+
+// runOnce also reports whether the run has passed over code that it later found to matter.
+func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (path Path, stale bool) {
 	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}}}
 	m.Process = model.Start(ctx, program, scenario.Scenario, oracle{m})
 	defer m.Halt()
@@ -56,9 +77,15 @@ func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, 
 	for m.Signalled && m.Advance() && m.advanceShutdown() {
 		continue
 	}
+	m.LoseUnseenServer()
 	t := m.Conclude()
+	t.MainWaitsAt = m.UsersLine(t.MainWaitsAt)
+	if t.StaleReadiness.InDependency() {
+		t.StaleReadiness = finding.Position{}
+	}
+	scenario.Read, stale = m.Reading()
 	t.MayBlock, m.exitStep, m.cost = len(m.mayBlock) > 0, m.ExitStep(), m.Spent
-	return Path{Timeline: t, Scenario: scenario, record: m.record}, ctx.Err()
+	return Path{Timeline: t, Scenario: scenario, record: m.record}, stale
 }
 
 func (m *run) of(g *interp.Goroutine) *goroutine { return &goroutine{model.Of(g), m.guesser} }

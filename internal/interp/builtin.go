@@ -27,7 +27,7 @@ func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
 	case "close":
 		g.Close(ChannelOf(args[0]))
 	case "panic":
-		g.Panic(ir.Site{Pos: e.Pos, Text: "panic", In: g.Frame().Func.Name}, args)
+		g.Panic(g.SiteAt(e.Pos, "panic"), args)
 	case "copy":
 		g.copyElements(args)
 	case "delete":

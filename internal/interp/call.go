@@ -49,14 +49,14 @@ func (g *Goroutine) call(e *ir.Call) Value {
 		g.Passing = g.Returned
 		defer func() { g.Passing = nil }()
 	}
-	return g.invoke(fn, args, e)
+	return g.Invoke(fn, args, e)
 }
 
 // Apply calls fn for the host.
-func (g *Goroutine) Apply(fn Value, args ...Value) Value { return g.invoke(fn, args, nil) }
+func (g *Goroutine) Apply(fn Value, args ...Value) Value { return g.Invoke(fn, args, nil) }
 
-// invoke calls fn. The site is nil where the host makes the call.
-func (g *Goroutine) invoke(fn Value, args []Value, site *ir.Call) Value {
+// Invoke calls fn. The site is nil where the host makes the call.
+func (g *Goroutine) Invoke(fn Value, args []Value, site *ir.Call) Value {
 	if f, ok := Unwrap(fn).(*Closure); ok {
 		return g.enter(f, args, site)
 	}
@@ -69,7 +69,7 @@ func (g *Goroutine) invoke(fn Value, args []Value, site *ir.Call) Value {
 			if site != nil {
 				ref = &site.Ref
 			}
-			return g.invoke(g.dispatch(ref, args[0], f.unbound, []string{f.Name}), args[1:], site)
+			return g.Invoke(g.Dispatch(ref, args[0], f.unbound, []string{f.Name}), args[1:], site)
 		}
 	case *Unknown:
 		if g.timing && f.Callee == "" {
@@ -251,10 +251,10 @@ func (g *Goroutine) BindMethod(ref *ir.Ref, c *Cell, on *ir.Type, sel ir.Selecti
 		}
 		return &Closure{Func: fn, Receiver: []Value{recv}}
 	}
-	names, depths := sel.Names(on, g.isForeign)
+	names, depths := sel.Names(on, g.IsForeignType)
 	if sel.Dynamic && (depths[0] == len(sel.Path) || !g.host.Knows(names[0])) {
 		c, _ := walk(len(sel.Path))
-		return g.dispatch(ref, g.Load(c), sel.Name, names)
+		return g.Dispatch(ref, g.Load(c), sel.Name, names)
 	}
 	i := max(slices.IndexFunc(names, g.host.Knows), 0)
 	c, t := walk(depths[i])
@@ -265,8 +265,8 @@ func (g *Goroutine) BindMethod(ref *ir.Ref, c *Cell, on *ir.Type, sel ir.Selecti
 	return &External{Ref: ref, Name: names[i], Recv: recv, Direct: depths[i] == 0}
 }
 
-// dispatch finds a method by the dynamic type of v. Static are its names by the interface.
-func (g *Goroutine) dispatch(ref *ir.Ref, v Value, name string, static []string) Value {
+// Dispatch finds a method by the dynamic type of v. Static are its names by the interface.
+func (g *Goroutine) Dispatch(ref *ir.Ref, v Value, name string, static []string) Value {
 	t := TypeOf(v)
 	if u, ok := Unwrap(v).(*Unknown); ok && t == nil && u.Type.Kind != ir.Invalid {
 		t = u.Type
@@ -274,7 +274,7 @@ func (g *Goroutine) dispatch(ref *ir.Ref, v Value, name string, static []string)
 	if h, ok := Unwrap(v).(HostValue); ok {
 		static = []string{h.TypeName() + "." + name}
 	}
-	if t != nil && !g.isForeign(t) {
+	if t != nil && !g.IsForeignType(t) {
 		if sel, ok := g.host.Type(t.Named()).Method(name); ok && g.Dispatches < MaxRecursion {
 			// A struct can embed an interface that holds the struct itself.
 			g.Dispatches++
@@ -304,11 +304,34 @@ func (g *Goroutine) CallMethod(v Value, name string, pos finding.Position, args 
 		return nil, false
 	}
 	ref := &ir.Ref{Pos: pos, Text: ir.BareName(t.Named()) + "." + name, Sig: &ir.Signature{Results: []*ir.Type{ErrorType}}}
-	return g.Apply(g.dispatch(ref, v, name, []string{name}), args...), true
+	return g.Apply(g.Dispatch(ref, v, name, []string{name}), args...), true
 }
 
-// isForeign reports whether t, or what it points to, is a named type whose code is not run.
-func (m *Machine) isForeign(t *ir.Type) bool {
+// IsForeignType reports whether t, or what it points to, is a named type whose code is not run.
+func (m *Machine) IsForeignType(t *ir.Type) bool {
 	name := t.Named()
 	return strings.Contains(name, ".") && m.host.Type(name) == nil
+}
+
+// SiteAt returns the site of a call that g makes at pos.
+func (g *Goroutine) SiteAt(pos finding.Position, text string) ir.Site {
+	site := ir.Site{Pos: pos, Text: text, In: g.Frame().Func.Name}
+	if pos.InDependency() {
+		site.Via = g.Caller()
+		site.Text = site.Via.Text + "'s " + text
+	}
+	return site
+}
+
+// Caller returns the latest call outside the dependencies that has led g to where it is.
+func (g *Goroutine) Caller() ir.Caller {
+	for i := len(g.Frames) - 1; i > 0; i-- {
+		if call := g.Frames[i].Site; call != nil && !call.Pos.InDependency() {
+			return ir.Caller{Pos: call.Pos, Text: call.Text, In: g.Frames[i-1].Func.Name}
+		}
+	}
+	if g.Site.Via.Pos.IsValid() {
+		return g.Site.Via
+	}
+	return ir.Caller{Pos: g.Site.Pos, Text: g.Site.Text, In: g.Site.In}
 }

@@ -364,7 +364,7 @@ func (g *Goroutine) HasType(v Value, t *ir.Type) Value {
 		return NewUnknown(BoolType)
 	case t.Kind != ir.Interface:
 		return Bool(dynamic.Key() == t.Key())
-	case !g.isForeign(dynamic):
+	case !g.IsForeignType(dynamic):
 		return Bool(g.host.Type(dynamic.Named()).Implements(t.Methods))
 	case !slices.ContainsFunc(t.Methods, func(name string) bool { return !g.host.Knows(dynamic.Named() + "." + name) }):
 		return Bool(true)

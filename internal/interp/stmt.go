@@ -101,7 +101,7 @@ func (g *Goroutine) stmt(s ir.Stmt) flow {
 			g.Uncertain = true
 			break
 		}
-		g.Spawn(ir.Site{Pos: s.Pos, Text: s.Call.Text, In: g.Frame().Func.Name}, func(g *Goroutine) { g.invoke(fn, args, s.Call) }, fn, Tuple(args))
+		g.Spawn(g.SiteAt(s.Pos, s.Call.Text), func(g *Goroutine) { g.Invoke(fn, args, s.Call) }, fn, Tuple(args))
 	case *ir.Defer:
 		g.postpone(s.Call)
 	case *ir.Send:
@@ -223,7 +223,7 @@ func (g *Goroutine) postpone(e ir.Expr) {
 	switch e := e.(type) {
 	case *ir.Call:
 		fn, args := g.eval(e.Fun), g.evalAll(e.Args)
-		f.Deferred = append(f.Deferred, Deferred{fn, args, func() { g.invoke(fn, args, e) }})
+		f.Deferred = append(f.Deferred, Deferred{fn, args, func() { g.Invoke(fn, args, e) }})
 	case *ir.Builtin:
 		args := g.evalAll(e.Args)
 		f.Deferred = append(f.Deferred, Deferred{nil, args, func() { g.builtin(e, args) }})

@@ -68,3 +68,11 @@ func (s Selection) Names(on *Type, isForeign func(*Type) bool) (names []string, 
 	}
 	return names, depths
 }
+
+// FieldsNamed returns the type's field of that name, if it has one. A nil declaration has none.
+func (d *TypeDecl) FieldsNamed(name string) []Field {
+	if d == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.Fields), func(f Field) bool { return f.Name != name })
+}

@@ -85,8 +85,10 @@ type Server struct {
 	Router bool `json:"-"`
 	// TimedDrain is the drain that takes a duration, to offer in place of one that takes nothing.
 	TimedDrain string `json:"-"`
-	// StopContext names a setting of Serve: a context on whose end the server drains itself, within Limit.
+	// StopContext names a setting of Serve: a context on whose end the server drains itself. Whether Serve waits for
+	// that differs between versions, so such a call is read from its source, where the field Core does the serving.
 	StopContext string `json:"-"`
+	Core        string `json:"-"`
 	Limit       Limit  `json:"-"`
 }
 

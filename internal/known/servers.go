@@ -37,13 +37,6 @@ var servers = []Library{
 		Exits: list("Logger.Fatal*"), Panics: list("Logger.Panic*"), Harmless: list("Logger.*"),
 	},
 	{
-		Name: "echo v5", Packages: list("github.com/labstack/echo/v5"),
-		Owners: []Owner{
-			{Run: list("Echo.Start"), Signals: stopSignals, Limit: Limit{Default: 10 * time.Second}},
-			{Run: list("StartConfig.Start", "StartConfig.StartTLS"), Limit: Limit{10 * time.Second, list("GracefulTimeout")}},
-		},
-	},
-	{
 		Name: "fasthttp", Packages: list("github.com/valyala/fasthttp"),
 		Servers: []Server{
 			{Type: "Server", Serve: list("ListenAndServe*", "Serve", "ServeTLS*"), Drain: list("ShutdownWithContext", "Shutdown")},
@@ -54,7 +47,7 @@ var servers = []Library{
 		Name: "fiber", Packages: list("github.com/gofiber/fiber/v2", "github.com/gofiber/fiber/v3"),
 		Servers: []Server{{
 			Type: "App", Serve: list("Listen*"), Drain: list("ShutdownWithContext", "ShutdownWithTimeout", "Shutdown"),
-			Router: true, TimedDrain: "ShutdownWithTimeout", StopContext: "GracefulContext", Limit: Limit{10 * time.Second, list("ShutdownTimeout")},
+			Router: true, TimedDrain: "ShutdownWithTimeout", StopContext: "GracefulContext", Core: "server",
 		}},
 	},
 	{
@@ -88,18 +81,6 @@ var owners = []Library{
 		Model: "constructors, hooks, Run, Start and Stop; 15s by default",
 	},
 	{
-		Name: "oklog/run", Packages: list("github.com/oklog/run"), Notifies: list("SignalHandler"), Waits: list("Group.Run"),
-		Model: "Group, SignalHandler and ContextHandler",
-	},
-	{
-		Name: "kratos", Packages: list("github.com/go-kratos/kratos/v2"),
-		Owners: []Owner{{
-			Run: list("App.Run"), Stop: list("App.Stop"), Signals: []shutdown.Signal{shutdown.SIGINT, shutdown.SIGQUIT, shutdown.SIGTERM},
-			Limit: Limit{10 * time.Second, list("StopTimeout")},
-		}},
-		Model: "Signal, the hooks, and servers of the program's own",
-	},
-	{
 		Name: "go-zero", Packages: list("github.com/zeromicro/go-zero/rest"),
 		Owners: []Owner{goZero("Server.Start", "Server.StartWithOpts")},
 	},
@@ -119,7 +100,6 @@ var owners = []Library{
 			Run: list("preparedGenericAPIServer.Run", "preparedGenericAPIServer.RunWithContext"), Limit: Limit{time.Minute, list("RequestTimeout")},
 		}},
 	},
-	{Name: "Knative", Packages: list("knative.dev/pkg/signals"), Signals: list("NewContext", "SetupSignalHandler")},
 	{
 		Name: "asynq", Packages: list("github.com/hibiken/asynq"),
 		Owners: []Owner{
@@ -155,7 +135,6 @@ func goZero(run ...string) Owner {
 
 var controlFlow = []Library{
 	{Name: "errgroup", Packages: list("golang.org/x/sync/errgroup"), Waits: list("Group.Wait"), Model: "Go, Wait and WithContext"},
-	{Name: "conc", Packages: list("github.com/sourcegraph/conc"), Waits: list("WaitGroup.Wait"), Model: "WaitGroup and the pools"},
 	{Name: "cobra", Packages: list("github.com/spf13/cobra"), ExitsOnError: list("CheckErr"), Model: "each command that can serve, with its hooks, flags and context"},
 	{
 		Name: "Kubernetes component-base", Packages: list("k8s.io/component-base/cli", "k8s.io/component-base/cli/flag"),

@@ -226,3 +226,26 @@ func list(names ...string) []string { return names }
 func (c Call) TakesSigterm() bool {
 	return c.Role == Signal || c.Role == OwnerRun && len(c.Owner.Signals) > 0
 }
+
+// Covers reports whether one of a library's packages, as it is written in the table, stands for an import path.
+func Covers(pattern, importPath string) bool {
+	importPath = Unversioned(importPath)
+	if root, below := strings.CutSuffix(pattern, "/..."); below {
+		return strings.HasPrefix(importPath+"/", Unversioned(root)+"/")
+	}
+	return importPath == Unversioned(pattern)
+}
+
+// Describes returns the entries of a package that are not merely harmless. Where there are any, the table stands for its source.
+func (t *Table) Describes(importPath string) []Call {
+	var calls []Call
+	t.libraries(importPath+".Name", func(l *indexed, rest string) bool {
+		for _, c := range l.calls {
+			if rest == "Name" && c.Role != Harmless {
+				calls = append(calls, c)
+			}
+		}
+		return false
+	})
+	return calls
+}

@@ -106,7 +106,7 @@ func (l *lowerer) constant(e ast.Expr, value constant.Value) ir.Expr {
 		if constant.BoolVal(value) {
 			c.Int = 1
 		}
-	case kind == constant.String && len(constant.StringVal(value)) <= maxStringLength && (l.Hidden == nil || !l.Hidden(constant.StringVal(value))):
+	case kind == constant.String && len(constant.StringVal(value)) <= maxStringLength:
 		c.Kind, c.Text = ir.String, constant.StringVal(value)
 	case kind == constant.Float && t.Kind != ir.Int, kind == constant.Int && t.Kind == ir.Float:
 		c.Kind = ir.Float

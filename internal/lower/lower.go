@@ -29,8 +29,6 @@ type Source struct {
 	FileName func(string) string
 	// Embed becomes the package's.
 	Embed func(variable string) ir.Embed
-	// Hidden, if it is set, reports whether a constant string is from outside the repository. That becomes unknown, so that no report can print it.
-	Hidden func(text string) bool
 }
 
 type lowerer struct {

@@ -23,6 +23,9 @@ type call struct {
 	open bool
 	// argTypes are their static types, where the callee takes any.
 	argTypes []*ir.Type
+	// written is the call, unless a model made it, and given its arguments before a slice was spread.
+	written *ir.Call
+	given   []interp.Value
 }
 
 // A model does what a library's function does, as far as a shutdown is concerned.
@@ -78,6 +81,18 @@ func modelFor(name string) model {
 	return m
 }
 
+// modelledPackages holds the unversioned paths of the packages that have a model in code.
+var modelledPackages = sync.OnceValue(func() map[string]bool {
+	paths := map[string]bool{}
+	for path := range modelled {
+		paths[known.Unversioned(path)] = true
+	}
+	for path := range byPackage {
+		paths[path] = true
+	}
+	return paths
+})
+
 // knows reports whether a call of that name does something that the run follows.
 func (m *Process) knows(name string) bool {
 	role := m.Program.Table.Lookup(name).Role
@@ -85,12 +100,12 @@ func (m *Process) knows(name string) bool {
 }
 
 func (g *Goroutine) newCall(args []interp.Value, site *ir.Call) *call {
-	c := &call{Goroutine: g, args: args, sig: &ir.Signature{Results: []*ir.Type{interp.NoType}}}
-	c.Site = ir.Site{Pos: g.Site.Pos, In: g.Frame().Func.Name}
+	c := &call{Goroutine: g, args: args, written: site, given: args, sig: &ir.Signature{Results: []*ir.Type{interp.NoType}}}
 	if site == nil {
+		c.Site = ir.Site{Pos: g.Site.Pos, In: g.Frame().Func.Name, Via: g.Site.Via}
 		return c
 	}
-	c.Pos, c.Text, c.sig, c.argTypes = site.Pos, site.Text, site.Sig, site.ArgTypes
+	c.Site, c.sig, c.argTypes = g.SiteAt(site.Pos, site.Text), site.Sig, site.ArgTypes
 	if n := len(args) - 1; site.Spread && n >= 0 {
 		var rest []interp.Value
 		rest, c.open = interp.Elements(args[n])
@@ -101,13 +116,17 @@ func (g *Goroutine) newCall(args []interp.Value, site *ir.Call) *call {
 
 // bind aims the call at f. A function value is reported where it was named, since that line says whose it is.
 func (c *call) bind(f *interp.External, site *ir.Call) {
+	if f.Ref != nil && f.Ref.Pos != c.Pos {
+		c.Site = c.SiteAt(f.Ref.Pos, f.Ref.Text)
+	}
 	c.Callee, c.recv, c.entry = f.Name, f.Recv, c.Program.Table.Lookup(f.Name)
 	if f.Ref == nil {
 		return
 	}
-	c.Pos, c.Text = f.Ref.Pos, f.Ref.Text
-	c.Direct = f.Direct && site != nil && site.Pos == f.Ref.Pos
-	c.ByValue = f.Direct && !c.Direct
+	if own := !c.Via.Pos.IsValid(); own && f.Direct {
+		c.Direct = site != nil && site.Pos == f.Ref.Pos
+		c.ByValue = !c.Direct
+	}
 	if f.Ref.Sig != nil && site == nil {
 		c.sig = f.Ref.Sig
 	}
@@ -116,9 +135,13 @@ func (c *call) bind(f *interp.External, site *ir.Call) {
 func (c *call) run() interp.Value {
 	if c.entry.Role != known.NoRole && c.entry.Role != known.Harmless {
 		c.Ran[c.Pos] = true
+		c.Optional = c.Via.Pos.IsValid() && c.hasBetterWay()
 	}
 	if m := modelFor(c.Callee); m != nil {
 		return m(c)
+	}
+	if results, ok := c.readSource(); ok {
+		return results
 	}
 	return c.byTable()
 }
@@ -254,61 +277,6 @@ func (c *call) withError(err interp.Value) interp.Value {
 		return err
 	}
 	return results
-}
-
-// An unknownState is what the models keep with an unknown.
-type unknownState struct {
-	// ends is Exit or Panic for a logger's chain that ends so.
-	ends known.Role
-	// prefix is the path of a group of routes.
-	prefix  interp.Value
-	context *contextValue
-}
-
-func unknownStateOf(u *interp.Unknown) *unknownState { return attached[unknownState](&u.State) }
-
-// A chanState is what the models keep with a channel.
-type chanState struct {
-	// byRequest is true if the only foreign code that has it is a request's handler.
-	byRequest bool
-	// isDeliveries is true for a broker's channel of messages.
-	isDeliveries bool
-	// carriesMessages is true if a consumer passes its messages on through it.
-	carriesMessages bool
-}
-
-func chanStateOf(c *interp.Chan) *chanState { return attached[chanState](&c.State) }
-
-func attached[T any](slot *interp.State) *T {
-	state, ok := (*slot).(*T)
-	if !ok {
-		state = new(T)
-		*slot = state
-	}
-	return state
-}
-
-// ownFunc returns the user's code for a name, unless the table describes it.
-func (m *Process) ownFunc(name string) *ir.Func {
-	fn := m.Program.Func(name)
-	if role := m.Program.Table.Lookup(name).Role; fn == nil || role != known.NoRole && role != known.Harmless {
-		return nil
-	}
-	return fn
-}
-
-func (m *Process) initialValue(name string, t *ir.Type) interp.Value {
-	switch {
-	case m.own[name[:len(name)-len(ir.BareName(name))-1]]:
-		return interp.Zero(t)
-	case libraryVariables[name] != nil:
-		return libraryVariables[name](m)
-	case t.IsError():
-		return &interp.Error{Name: name}
-	case t.Kind == ir.Function:
-		return &interp.External{Name: name}
-	}
-	return &interp.Unknown{Type: t, Callee: name}
 }
 
 // lacksStopMethod reports whether v is a server or a resource, all of whose ways to stop are in the table, and methods name another.

@@ -35,7 +35,7 @@ func (c *call) handOver() {
 		}
 		as := c.paramType(i)
 		c.escapes = append(c.escapes, escape{
-			v: arg, as: as, site: c.Site, reason: "it is handed to " + c.Text + ", which has no model",
+			v: arg, as: as, site: c.Site, reason: "it is handed to " + c.Text + ", whose code is not followed",
 			registers: registers.MatchString(ir.BareName(c.Text)), starts: mayBlock.MatchString(ir.BareName(c.Text)),
 		})
 		c.exposed = append(c.exposed, arg)
@@ -124,7 +124,7 @@ const Acting = reach.Drains | reach.Stops | reach.Closes | reach.Wakes | reach.C
 
 // direct loses what foreign code has in its hands. Of the user's own values, it loses only what their code could act on.
 func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
-	if t := interp.TypeOf(v); t != nil && l.Program.Type(t.Named()) != nil {
+	if t := interp.TypeOf(v); t != nil && l.typeOf(t.Named()) != nil {
 		l.code(v, l.methodEffects(t, as.Methods), e)
 		if len(as.Methods) > 0 {
 			return

@@ -8,12 +8,12 @@ import (
 // A host answers the interpreter for a process.
 type host struct{ m *Process }
 
-func (h host) Func(name string) *ir.Func     { return h.m.ownFunc(name) }
-func (h host) Type(name string) *ir.TypeDecl { return h.m.Program.Type(name) }
+func (h host) Func(name string) *ir.Func     { return h.m.codeOf(name) }
+func (h host) Type(name string) *ir.TypeDecl { return h.m.typeOf(name) }
 func (h host) Knows(name string) bool        { return h.m.knows(name) }
 
-func (h host) InitGlobal(_ *interp.Goroutine, name string, t *ir.Type, variable *interp.Cell) {
-	variable.Value = h.m.initialValue(name, t)
+func (host) InitGlobal(g *interp.Goroutine, name string, t *ir.Type, variable *interp.Cell) {
+	Of(g).initVariable(name, t, variable)
 }
 
 func (host) LacksMethod(g *interp.Goroutine, v interp.Value, dynamic *ir.Type, methods []string) bool {
@@ -28,6 +28,7 @@ func (host) Call(g *interp.Goroutine, fn interp.Value, args []interp.Value, site
 		return c.run()
 	case *interp.Unknown:
 		c.recv = f
+		c.wantSourceOf(f)
 	}
 	return c.opaque()
 }
@@ -42,7 +43,7 @@ func (host) Panicked(g *interp.Goroutine, site ir.Site, args []interp.Value) {
 
 func (h host) Made(g *interp.Goroutine, s *interp.Struct) {
 	if kind := h.m.Program.Table.Literal(s.Type.Name); kind != nil {
-		Of(g).openAs(kind, s, s, ir.Site{Pos: s.Made, Text: ir.BareName(s.Type.Name), In: g.Frame().Func.Name})
+		Of(g).openAs(kind, s, s, g.SiteAt(s.Made, ir.BareName(s.Type.Name)))
 	}
 }
 

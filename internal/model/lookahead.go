@@ -17,9 +17,15 @@ func (m *Process) effectsIn(f *interp.Frame, n ir.Node) reach.Effects {
 	for _, callee := range summary.Values {
 		effects |= m.Potential(m.peek(f, callee))
 	}
+	for _, ref := range summary.Methods {
+		if t := interp.TypeOf(m.peek(f, ref.X)); t != nil {
+			effects |= m.methodEffects(t, []string{ref.Name})
+		}
+	}
 	return effects
 }
 
+// EffectsOfAll returns what statements of f's function may do.
 func (m *Process) EffectsOfAll(f *interp.Frame, list []ir.Stmt) reach.Effects {
 	var effects reach.Effects
 	m.Charge(len(list) / 32)
@@ -90,6 +96,11 @@ func (m *Process) potentialWithin(v interp.Value, depth int) reach.Effects {
 		}
 	case *interp.External:
 		effects |= reach.EffectsOf(m.Program.Table.Lookup(x.Name))
+		if m.Program.DependencyOf(x.Name).Capable() {
+			if fn, _ := m.Program.Source(x.Name); fn != nil {
+				effects |= m.Program.Effects(fn)
+			}
+		}
 	case *interp.Native:
 		effects |= reach.Cancels
 	case *interp.Cell, *interp.Struct, *interp.Slice, *interp.Map:
@@ -102,7 +113,7 @@ func (m *Process) potentialWithin(v interp.Value, depth int) reach.Effects {
 
 // methodEffects returns what the exported methods of the user's type t may do. If only is not empty, it names those that count.
 func (m *Process) methodEffects(t *ir.Type, only []string) reach.Effects {
-	decl := m.Program.Type(t.Named())
+	decl := m.typeOf(t.Named())
 	if decl == nil {
 		return 0
 	}
@@ -111,9 +122,9 @@ func (m *Process) methodEffects(t *ir.Type, only []string) reach.Effects {
 		if len(only) > 0 && !slices.Contains(only, method.Name) {
 			continue
 		}
-		if fn := m.Program.Func(method.Func); fn == nil {
+		if fn := m.codeOf(method.Func); fn == nil {
 			effects |= reach.EffectsOf(m.Program.Entry(&ir.MethodRef{On: t, Selection: method}))
-		} else if fn.Exported {
+		} else if fn.Exported || len(only) > 0 {
 			effects |= m.Program.Effects(fn)
 		}
 	}

@@ -17,12 +17,10 @@ import (
 // What a call with no model does can only be told from its name.
 var (
 	// mayBlock is only believed if the program would otherwise end before any signal.
-	mayBlock    = regexp.MustCompile(`^(Run|Serve|ListenAnd|Listen$|Start|Wait|Await|Block|Loop|Spin|Consume|Receive|Recv|Subscribe|Watch|Poll|Hold|Execute|Main|Process|Work|Accept|Read|Next|Join|Until|Forever)`)
-	joins       = regexp.MustCompile(`^(Wait|Await|Join|Acquire)$|AndWait$`)
-	wrapsError  = regexp.MustCompile(`^(Wrap|With|Annotate|Trace|Mask|Append|Combine|Join|Prefix)`)
-	makesError  = regexp.MustCompile(`^(New|Newf|Errorf|Error)$`)
-	detaches    = regexp.MustCompile(`(?i)detach|without|uncancel|nocancel|background|valueonly`)
-	carriesOnly = regexp.MustCompile(`(?i)log|span|trace|value|field|tag|label|metadata|outgoing|incoming|baggage|user|tenant|namespace|id$`)
+	mayBlock   = regexp.MustCompile(`^(Run|Serve|ListenAnd|Listen$|Start|Wait|Await|Block|Loop|Spin|Consume|Receive|Recv|Subscribe|Watch|Poll|Hold|Execute|Main|Process|Work|Accept|Read|Next|Join|Until|Forever)`)
+	joins      = regexp.MustCompile(`^(Wait|Await|Join|Acquire)$|AndWait$`)
+	wrapsError = regexp.MustCompile(`^(Wrap|With|Annotate|Trace|Mask|Append|Combine|Join|Prefix)`)
+	makesError = regexp.MustCompile(`^(New|Newf|Errorf|Error)$`)
 )
 
 // A value keeps this many of the arguments of the methods that were called on it.
@@ -32,11 +30,15 @@ const maxHeld = 64
 func (c *call) opaque() interp.Value {
 	c.BlindOps++
 	chain, _ := interp.Unwrap(c.recv).(*interp.Unknown)
+	operands := c.args
+	if chain != nil {
+		operands = append(slices.Clip(operands), chain)
+	}
 	switch sent := chain != nil && len(c.sig.Results) == 0; {
 	case sent && unknownStateOf(chain).ends == known.Panic:
-		c.Panic(c.Site, append(c.args, chain))
+		c.Panic(c.Site, operands)
 	case sent && unknownStateOf(chain).ends == known.Exit, c.entry.Role == known.NoRole && reach.IsFatalName(ir.BareName(c.Text), c.sig):
-		c.exit(c.Site, append(c.args, chain), false)
+		c.exit(c.Site, operands, false)
 	}
 	if results, ok := c.registerRoute(); ok {
 		return results
@@ -44,6 +46,9 @@ func (c *call) opaque() interp.Value {
 	c.registerService()
 	if c.entry.Role == known.NoRole {
 		c.handOver()
+		if c.takesHandler() && !slices.ContainsFunc(c.sig.Results, isHandlerType) && !c.Program.IsStandard(c.Callee) {
+			c.noteUnseen("a handler is handed to " + c.Text + ", and no server is seen behind that")
+		}
 		c.touch()
 	}
 	if chain != nil && len(chain.Args) < maxHeld {
@@ -81,7 +86,7 @@ func (c *call) touch() {
 	if r, ok := s.State.(*resource); ok && c.sig.Unresolved && stopMethods.MatchString(ir.BareName(c.Text)) {
 		r.Lost = true
 	}
-	if s.Rest == nil && c.Program.IsForeign(s.Type) {
+	if s.Rest == nil && c.IsForeignType(s.Type) {
 		s.Rest = interp.NewUnknown(s.Type)
 	}
 	if c.Probe != nil {
@@ -207,10 +212,10 @@ func (c *call) chainEnd() known.Role {
 // derivedContext is the context that a call with no model returns. It ends with the one that the call was given.
 func (c *call) derivedContext() interp.Value {
 	parent, _ := c.contextArg()
-	if parent == nil || detaches.MatchString(c.name()) {
+	if parent == nil {
 		return &interp.Unknown{Type: &ir.Type{Kind: ir.Interface, Name: "context.Context"}, Callee: c.Callee, Receiver: c.recv}
 	}
 	child := c.newContext(parent, c.Site)
-	child.done.Foreign = c.entry.Role != known.Harmless && !carriesOnly.MatchString(c.Callee)
+	child.done.Foreign = c.entry.Role != known.Harmless && !c.Program.IsStandard(c.Callee)
 	return child
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/interp"
@@ -21,10 +20,6 @@ type owned struct {
 }
 
 func init() {
-	register("github.com/go-kratos/kratos/v2", models{"App.Run": kratosRun, "New": registration, "Server": registration})
-	for _, hook := range []string{"BeforeStart", "AfterStart", "BeforeStop", "AfterStop"} {
-		register("github.com/go-kratos/kratos/v2", models{hook: registration})
-	}
 	register("github.com/zeromicro/go-zero/core/proc", models{"SetTimeToForceQuit": func(c *call) interp.Value {
 		c.singleton(goZero).Set("WaitTime", c.arg(0))
 		return nil
@@ -143,65 +138,4 @@ func (c *call) drainOwned(o *owned) *contextValue {
 		d.Expired, d.Unbounded, d.noDeadline = nil, false, false
 	}
 	return limit
-}
-
-// optionArgs returns the arguments of every option of that name that v was built with.
-func optionArgs(v interp.Value, name string) (args []interp.Value, given bool) {
-	app, ok := interp.Unwrap(v).(*interp.Unknown)
-	if !ok {
-		return nil, false
-	}
-	for _, held := range app.Args {
-		if option, ok := interp.Unwrap(held).(*interp.Unknown); ok && strings.HasSuffix(option.Callee, "."+name) {
-			args, given = append(args, option.Args...), true
-		}
-	}
-	return args, given
-}
-
-// kratosRun follows App.Run: hooks, then all servers in parallel, under one deadline.
-func kratosRun(c *call) interp.Value {
-	o := c.owned()
-	ctx := c.newContext(nil, c.Site)
-	hooks := func(name string) {
-		fns, _ := optionArgs(c.recv, name)
-		for _, fn := range fns {
-			c.Apply(fn, ctx)
-		}
-	}
-	servers, _ := optionArgs(c.recv, "Server")
-	own := slices.DeleteFunc(servers, interp.IsUnknown)
-	c.Roots = append(c.Roots, own...)
-	hooks("BeforeStart")
-	c.startOwned(o)
-	all := &group{}
-	for _, s := range own {
-		c.goIn(all, methodOrFunc(s, "Start"), ctx)
-	}
-	hooks("AfterStart")
-	var signals *interp.Chan
-	if list, given := optionArgs(c.recv, "Signal"); given {
-		signals = &interp.Chan{Cap: 1}
-		s := c.subscribeTo(list, false)
-		s.Direct = false
-		c.relay(s, signals)
-	} else {
-		signals = c.ownersSignals()
-	}
-	c.awaitStop(o, signals)
-	hooks("BeforeStop")
-	c.cancelFrom(ctx, c.Site)
-	for _, s := range own {
-		if limit := c.limitedBy(c.entry.Owner.Limit, c.recv, c.Site); limit != nil {
-			c.goIn(all, methodOrFunc(s, "Stop"), limit)
-		}
-	}
-	c.drainOwned(o)
-	if all.count > 0 {
-		all.loseCount()
-		c.wait(all)
-	}
-	ctx = c.newContext(nil, c.Site)
-	hooks("AfterStop")
-	return c.withError(nil)
 }

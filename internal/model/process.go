@@ -25,6 +25,8 @@ type Scenario struct {
 	Launch shutdown.Launch
 	// DefaultsFirst keeps settings at their defaults, where otherwise guesses turn every server on.
 	DefaultsFirst bool
+	// Read are the dependencies whose code is run from the start. An earlier run has found that they matter.
+	Read []*reach.Dependency
 }
 
 // An Oracle makes the guesses of the interpreter and of the models.
@@ -55,7 +57,6 @@ type Process struct {
 	Signalled bool
 	clock     timeline.Moment
 
-	own map[string]bool
 	// library holds the models' package-level values, such as the default mux.
 	library map[string]*interp.Struct
 
@@ -81,6 +82,7 @@ type Process struct {
 	// touched are the libraries' values that were used after the signal.
 	touched map[*interp.Struct]bool
 
+	sources
 	workState
 	settingsState
 }
@@ -117,21 +119,19 @@ func Start(ctx context.Context, program *reach.Program, scenario Scenario, oracl
 	m := &Process{
 		Timeline: &timeline.Timeline{Ran: map[finding.Position]bool{}},
 		Program:  program, Scenario: scenario, EntryPoint: entry, oracle: oracle,
-		own: map[string]bool{}, library: map[string]*interp.Struct{},
+		sources: newSources(), library: map[string]*interp.Struct{},
 		touched:   map[*interp.Struct]bool{},
 		workState: newWorkState(), settingsState: newSettingsState(),
 	}
 	m.Machine = interp.New(ctx, host{m}, oracle)
 	m.SeeksLongest = scenario.Request != timeline.Brief
-	for _, pkg := range program.Packages {
-		m.own[pkg.Path] = true
-	}
 	m.Main = m.start(ir.Site{Pos: entry.Pos, Text: "main", In: entry.Name}, interp.Time{}, (*Goroutine).runMain)
 	return m
 }
 
 func (g *Goroutine) runMain() {
 	entry := g.EntryPoint
+	g.initDependencies()
 	for _, pkg := range g.Program.Packages {
 		g.Apply(&interp.Closure{Func: pkg.Init})
 	}
@@ -195,6 +195,7 @@ func (g *Goroutine) spawn(site ir.Site, body func(*Goroutine), roots ...interp.V
 
 // Lose records where the run lost track.
 func (m *Process) Lose(pos finding.Position, reason string) {
+	pos = m.UsersLine(pos)
 	if loss := (timeline.Loss{Pos: pos, Reason: reason}); !slices.Contains(m.Losses, loss) {
 		m.Losses = append(m.Losses, loss)
 	}

@@ -1,34 +1,10 @@
 package model
 
-import (
-	"slices"
+import "github.com/gracelint/gracelint/internal/interp"
 
-	"github.com/gracelint/gracelint/internal/interp"
-)
-
-// Lists and maps of hooks are reversed, joined and sorted.
+// A search is one question and not a guess for each element, and the real sorts use reflection.
 func init() {
 	register("slices", models{
-		"Backward": func(c *call) interp.Value { return iterator(c.arg(0), slices.Backward[[]interp.Value], true) },
-		"All":      func(c *call) interp.Value { return iterator(c.arg(0), slices.All[[]interp.Value], true) },
-		"Values":   func(c *call) interp.Value { return iterator(c.arg(0), slices.All[[]interp.Value], false) },
-		"Clone":    func(c *call) interp.Value { return c.Append(nil, c.args, true) },
-		"Reverse": func(c *call) interp.Value {
-			if l, ok := interp.Unwrap(c.arg(0)).(*interp.Slice); ok {
-				values, _ := interp.Elements(l)
-				for i, v := range slices.Backward(values) {
-					l.Cells[len(values)-1-i].Value = v
-				}
-			}
-			return nil
-		},
-		"Concat": func(c *call) interp.Value {
-			var all interp.Value
-			for _, part := range c.args {
-				all = c.Append(all, []interp.Value{part}, true)
-			}
-			return all
-		},
 		"Contains": func(c *call) interp.Value {
 			values, open := interp.Elements(c.arg(0))
 			found := interp.Bool(false)
@@ -42,27 +18,7 @@ func init() {
 		},
 		"SortFunc": sortByFunc, "SortStableFunc": sortByFunc, "Sort": sortByValue,
 	})
-	register("maps", models{"Copy": copyEntries})
 	register("sort", models{"Slice": sortByIndex, "SliceStable": sortByIndex, "Sort": sortByMethods, "Stable": sortByMethods, "Ints": sortByValue, "Strings": sortByValue})
-}
-
-func iterator[S ~func(func(int, interp.Value) bool)](over interp.Value, order func([]interp.Value) S, withIndex bool) interp.Value {
-	values, open := interp.Elements(over)
-	if open && len(values) == 0 {
-		return interp.NewUnknown(interp.FuncType)
-	}
-	return &interp.Native{Holds: values, Run: native(func(c *call) interp.Value {
-		for i, v := range order(values) {
-			args := []interp.Value{v}
-			if withIndex {
-				args = []interp.Value{interp.Int(i), v}
-			}
-			if more, _ := interp.TruthOf(c.Apply(c.arg(0), args...)); !more {
-				break
-			}
-		}
-		return nil
-	})}
 }
 
 // Hooks are often sorted by priority, and their order is what a shutdown is about.
@@ -111,22 +67,4 @@ func sortByMethods(c *call) interp.Value {
 		before, _ := c.CallMethod(subject, "Less", c.Pos, interp.Int(i), interp.Int(j))
 		return before
 	})
-}
-
-func copyEntries(c *call) interp.Value {
-	to, ok := interp.Unwrap(c.arg(0)).(*interp.Map)
-	if !ok {
-		return c.opaque()
-	}
-	from, known := interp.Unwrap(c.arg(1)).(*interp.Map)
-	if !known {
-		to.Open = to.Open || interp.Unwrap(c.arg(1)) != nil
-		return nil
-	}
-	to.Open = to.Open || from.Open
-	for i, key := range from.Keys {
-		entry, _ := c.Goroutine.Entry(to, key, interp.AnyType, true)
-		c.Store(entry, c.Load(from.Cells[i]))
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/shutdown"
@@ -34,7 +35,7 @@ const (
 	Cancels
 )
 
-// Starts are the effects that a rehearsal is looking for before the signal.
+// Starts are the effects that a run is looking for before the signal.
 const Starts = Serves | Subscribes
 
 // Has reports whether e includes any of some.
@@ -71,6 +72,8 @@ type Summary struct {
 	Effects Effects
 	// Values are the function values that it calls. Only a run knows what those do.
 	Values []ir.Expr
+	// Methods are those that it calls through an interface that is not the user's. The same holds for them.
+	Methods []*ir.MethodRef
 }
 
 // A body is what a piece of code does by itself.
@@ -102,11 +105,11 @@ func (p *Program) Summarize(n ir.Node) Summary {
 	return summary
 }
 
-// Reachable returns the functions that roots may lead to, and roots themselves.
+// Reachable returns the user's functions that roots may lead to, and roots themselves.
 func (p *Program) Reachable(roots ...*ir.Func) []*ir.Func {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.closure(roots, func(*ir.Func) bool { return true })
+	return p.closure(roots, func(fn *ir.Func) bool { return !fn.Pos.InDependency() })
 }
 
 func (p *Program) closure(roots []*ir.Func, follow func(*ir.Func) bool) []*ir.Func {
@@ -171,7 +174,7 @@ func (p *Program) scan(root ir.Node) *body {
 	ir.Inspect(root, func(n ir.Node) bool {
 		switch n := n.(type) {
 		case *ir.FuncRef:
-			p.scanName(b, n, n.Name)
+			p.scanName(b, n, n.Name, n.Pos)
 		case *ir.MethodRef:
 			p.scanMethod(b, n)
 		case *ir.Global:
@@ -202,9 +205,12 @@ func (p *Program) scan(root ir.Node) *body {
 	return b
 }
 
-func (p *Program) scanName(b *body, ref ir.Expr, name string) {
-	entry := p.Entry(ref)
-	if fn := p.funcs[name]; fn != nil && (entry.Role == known.NoRole || entry.Role == known.Harmless) {
+func (p *Program) scanName(b *body, ref ir.Expr, name string, pos finding.Position) {
+	entry, fn := p.Entry(ref), p.funcs[name]
+	if fn == nil && entry.Role == known.NoRole {
+		fn = p.callee(name, pos)
+	}
+	if fn != nil && (entry.Role == known.NoRole || entry.Role == known.Harmless) {
 		b.callees = append(b.callees, fn)
 	} else {
 		b.Effects |= EffectsOf(entry)
@@ -212,12 +218,16 @@ func (p *Program) scanName(b *body, ref ir.Expr, name string) {
 }
 
 func (p *Program) scanMethod(b *body, ref *ir.MethodRef) {
-	p.scanName(b, ref, ref.Func)
+	p.scanName(b, ref, ref.Func, ref.Pos)
 	switch ref.Func {
 	case "sync.WaitGroup.Done", "sync.Cond.Signal", "sync.Cond.Broadcast":
 		b.Effects |= Wakes
 	}
-	if !ref.Dynamic || p.IsForeign(ref.On) {
+	if !ref.Dynamic {
+		return
+	}
+	if p.IsForeign(ref.On) {
+		b.Methods = append(b.Methods, ref)
 		return
 	}
 	implementations := p.Implementations(ref)

@@ -1,6 +1,5 @@
-// Package reach gathers the packages of one program, and works out what each
-// piece of its code could do without running it. The rehearsal asks when it has
-// to guess, and when code is handed to a library that has no model.
+// Package reach gathers the packages of one program, and works out what each piece of its code could do
+// without running it. A run asks when it has to guess, and to tell which dependencies are worth reading.
 package reach
 
 import (
@@ -22,11 +21,17 @@ type Program struct {
 	// Generated holds the files that a tool wrote.
 	Generated map[string]bool
 
-	deps     ir.Dependencies
+	own      map[string]bool
 	funcs    map[string]*ir.Func
 	types    map[string]*ir.TypeDecl
 	byMethod map[string][]*ir.TypeDecl
 	imports  map[string]bool
+
+	deps ir.Dependencies
+	// These hold what has been worked out about dependencies, by path or by full name.
+	dependencies, declaring, dotted, described, starting, plugins, builds sync.Map
+	importedOnce, subscribingOnce                                         sync.Once
+	imported, subscribing                                                 []*Dependency
 
 	usesOnce sync.Once
 	uses     []Use
@@ -41,7 +46,7 @@ type Program struct {
 // NewProgram gathers root and its imports. Find returns nil for a package that is not the user's.
 func NewProgram(root *ir.Package, find func(path string) *ir.Package, deps ir.Dependencies, table *known.Table) *Program {
 	p := &Program{
-		Root: root, Table: table, deps: deps,
+		Root: root, Table: table, deps: deps, own: map[string]bool{},
 		funcs: map[string]*ir.Func{}, types: map[string]*ir.TypeDecl{}, byMethod: map[string][]*ir.TypeDecl{},
 		imports: map[string]bool{root.Path: true}, Generated: map[string]bool{},
 		bodies: map[*ir.Func]*body{}, effects: map[*ir.Func]Effects{}, blocks: map[ir.Node]Summary{}, endings: map[ir.Stmt]Ending{},
@@ -60,7 +65,7 @@ func (p *Program) add(pkg *ir.Package, find func(string) *ir.Package) {
 			p.add(imported, find)
 		}
 	}
-	p.Packages = append(p.Packages, pkg)
+	p.Packages, p.own[pkg.Path] = append(p.Packages, pkg), true
 	for _, fn := range pkg.Funcs {
 		p.funcs[fn.Name] = fn
 	}
@@ -151,3 +156,6 @@ func (p *Program) Entry(fun ir.Expr) known.Call {
 	}
 	return known.Call{}
 }
+
+// Owns reports whether a full name is declared in one of the user's packages.
+func (p *Program) Owns(name string) bool { return p.own[p.PackageOf(name)] }

@@ -79,7 +79,7 @@ func (t *path) ask() []finding.Finding {
 		}
 		for _, f := range r.check(t) {
 			f.Rule = r.name
-			findings, hidden = append(findings, f), append(hidden, r.hides...)
+			findings, hidden = append(findings, t.settleLibraryFault(f)), append(hidden, r.hides...)
 		}
 	}
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return slices.Contains(hidden, f.Rule) })

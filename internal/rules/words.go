@@ -9,13 +9,21 @@ import (
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
-// at starts a finding on a call.
+// at starts a finding on a call. One in a dependency is reported on the user's line that leads to it.
 func at(site timeline.Site, severity finding.Severity, message, help string) finding.Finding {
-	return finding.Finding{Severity: severity, Pos: site.Pos, Message: message, Help: help, Subject: subject(site)}
+	f := finding.Finding{Severity: severity, Pos: site.Pos, Message: message, Help: help, Subject: subject(site)}
+	if site.Via.Pos.IsValid() {
+		f.Pos = site.Via.Pos
+		relate(&f, site.Pos, libraryLine)
+	}
+	return f
 }
 
 // subject names a call by what survives a moved line.
 func subject(site timeline.Site) string {
+	if site.Via.Pos.IsValid() {
+		site.In, site.Text = site.Via.In, site.Via.Text
+	}
 	return site.In[strings.LastIndexByte(site.In, '/')+1:] + " " + site.Text
 }
 

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -15,9 +16,9 @@ func (t *Timeline) Skips() []finding.Skip {
 	case t.Outcome == Unhandled && t.Doubtful:
 		losses = append(losses, Loss{t.MainWaitsAt, "no subscription to a stop signal was seen, but code that is not followed may make one"})
 	case t.Outcome == Hung && t.Doubtful:
-		losses = append(losses, Loss{t.MainWaitsAt, "the shutdown is not followed past this wait, which code with no model may end"})
+		losses = append(losses, Loss{t.MainWaitsAt, "the shutdown is not followed past this wait, which code that is not followed may end"})
 	case t.Outcome == EndedEarly && !t.Exit.Returned || t.Outcome == EndedEarly && t.MayBlock:
-		losses = append(losses, Loss{t.Exit.Pos, "the program seems to end here before any signal, so its shutdown is not followed"})
+		losses = append(losses, Loss{cmp.Or(t.Exit.Via.Pos, t.Exit.Pos), "the program seems to end here before any signal, so its shutdown is not followed"})
 	}
 	skips := make([]finding.Skip, len(losses))
 	for i, loss := range losses {
