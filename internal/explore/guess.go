@@ -2,13 +2,12 @@ package explore
 
 import (
 	"cmp"
-	"go/token"
 	"slices"
+	"strconv"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
-	"github.com/gracelint/gracelint/internal/model"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
@@ -34,7 +33,7 @@ func condition(a interp.Arm) *interp.Unknown {
 func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) int {
 	g.BlindOps++
 	if exit, ok := g.wayOut(arms, open); ok {
-		return exit
+		return g.explain(pos, arms, exit, "since the loop would never end otherwise")
 	}
 	if likely := presumed(arms, open); !g.expectsFailure(arms, open, likely) {
 		open = likely
@@ -68,12 +67,43 @@ func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) i
 		return cmp.Or(rank(b)-rank(a), interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
+	why := "since nothing tells the ways apart"
+	switch other, flipped := g.scenario.flips[pos]; {
+	case flipped && slices.Contains(open, other) && !g.Signalled:
+		chosen, why = all[slices.Index(open, other)], "since the likelier way led to no server"
+	case len(choices) == 1:
+		why = "since the program would fail otherwise"
+	case sure && chosen.index == usual:
+		why = "since that is the default"
+	case rank(chosen) > rank(choices[len(choices)-1]):
+		why = "since that serves or shuts down the most"
+	}
+	g.explain(pos, arms, chosen.index, why)
+	if !sure || !g.scenario.DefaultsFirst {
+		g.recordDecision(pos, arms, chosen, choices)
+	}
 	g.noteDoubt(chosen, all)
 	if sure && chosen.index != usual {
+		g.overruled = g.overruled || !g.Signalled
 		g.noteSwitch(arms, chosen, all, usual)
 	}
 	g.keepSettingsOpen(arms, chosen, all)
 	return chosen.index
+}
+
+// explain traces the guess of an arm, and returns that arm.
+func (g *goroutine) explain(pos finding.Position, arms []interp.Arm, chosen int, why string) int {
+	if g.Tracing() {
+		what := "that no case holds"
+		switch {
+		case len(arms) == 2:
+			what = "that the condition is " + strconv.FormatBool(chosen == 0)
+		case chosen < len(arms)-1:
+			what = "case " + strconv.Itoa(chosen+1)
+		}
+		g.Note(pos, "guesses "+what+", "+why)
+	}
+	return chosen
 }
 
 // presumed drops the arms that need a call to have failed.
@@ -192,71 +222,6 @@ func (g *goroutine) afterLoop(c *interp.Cursor) reach.Effects {
 	return effects
 }
 
-// wayOut finds an arm that ends a loop that would otherwise go round for ever.
-func (g *goroutine) wayOut(arms []interp.Arm, open []int) (int, bool) {
-	var l *interp.Loop
-	for _, c := range g.Frame().Cursors {
-		if c.Loop != nil {
-			l = c.Loop
-		}
-	}
-	if l == nil || l.Laps == 0 || l.Counted && l.Spinning {
-		return 0, false
-	}
-	if !g.Signalled && !l.Spinning && !g.Ahead().Has(reach.Starts) {
-		return 0, false
-	}
-	for _, i := range open {
-		body, u := arms[i].Body, condition(arms[i])
-		if g.Program.Ending(body.List) == reach.Fails && !breaks(body) || !reach.CanLeave(body) {
-			continue
-		}
-		failing, _ := interp.TruthOf(interp.Not(u.Default))
-		endsInput := l.Spinning && (u.IsSentinelTest || breaks(body) || returnsResult(body))
-		if u.Firm && failing && !endsInput {
-			continue
-		}
-		if g.restarts(g.EffectsOf(body)) {
-			continue
-		}
-		if g.Signalled {
-			g.Now.Guessed = true
-			g.Now.AtLeast = g.Now.AtLeast || !l.Spinning
-			return i, true
-		}
-		return i, !g.blocks(l.Pos)
-	}
-	return 0, false
-}
-
-func contains(body *ir.Block, match func(ir.Node) bool) bool {
-	found := false
-	ir.Inspect(body, func(n ir.Node) bool {
-		found = found || match(n)
-		_, isExpr := n.(ir.Expr)
-		return !found && !isExpr
-	})
-	return found
-}
-
-func breaks(body *ir.Block) bool {
-	return contains(body, func(n ir.Node) bool {
-		branch, ok := n.(*ir.Branch)
-		return ok && branch.Op != token.CONTINUE
-	})
-}
-
-func returnsResult(body *ir.Block) bool {
-	return contains(body, func(n ir.Node) bool {
-		ret, ok := n.(*ir.Return)
-		if !ok || len(ret.Values) == 0 {
-			return false
-		}
-		_, succeeds := ret.Values[len(ret.Values)-1].(*ir.Zero)
-		return succeeds || !ret.ReturnsError
-	})
-}
-
 // forkArms returns the best arm, unless several serve and the scenario asks for another of them.
 func (g *goroutine) forkArms(arms []interp.Arm, ranked []branch, allRejoin bool, pos finding.Position) branch {
 	serving := slices.DeleteFunc(slices.Clone(ranked), func(p branch) bool {
@@ -268,115 +233,3 @@ func (g *goroutine) forkArms(arms []interp.Arm, ranked []branch, allRejoin bool,
 	command := slices.ContainsFunc(arms, func(a interp.Arm) bool { return condition(a).FromCommandLine })
 	return serving[g.fork(pos, len(serving), command)]
 }
-
-// noteDoubt records that a guess after the signal passed by something that would have mattered.
-func (g *goroutine) noteDoubt(chosen branch, all []branch) {
-	if !g.Signalled {
-		return
-	}
-	for _, other := range all {
-		if missed := (other.own | other.after) &^ (chosen.own | chosen.after); missed.Has(reach.Drains | reach.Closes) {
-			g.Now.Guessed = true
-		}
-		if other.index != chosen.index && (other.ending != chosen.ending || other.own.Has(reach.Exits|reach.Wakes|reach.Cancels)) {
-			g.Uncertain = true
-		}
-	}
-}
-
-// guessEntry picks from a table of commands, looked up by an unknown key, an entry that can serve. It returns -1 if none can.
-func (g *goroutine) guessEntry(t *interp.Map, key interp.Value) int {
-	if len(g.Frames) == 0 || g.Signalled {
-		return -1
-	}
-	var serving []int
-	for i, c := range t.Cells {
-		if g.Potential(c.Value).Has(reach.Starts) {
-			serving = append(serving, i)
-		}
-	}
-	if len(serving) == 0 {
-		if usual, ok := interp.DefaultOf(key); ok && interp.IsUnknown(key) {
-			i, _ := g.Find(t, usual)
-			return i
-		}
-		return -1
-	}
-	u, _ := interp.Unwrap(key).(*interp.Unknown)
-	i := serving[g.fork(g.Frame().Func.Pos, len(serving), u != nil && u.FromCommandLine)]
-	interp.Assume(interp.Equal(t.Keys[i], key), true)
-	return i
-}
-
-// tooDeep reports whether a call of fn would pass the limits on recursion.
-func (g *goroutine) tooDeep(fn *ir.Func) bool {
-	if len(g.Frames) < interp.MaxRecursion {
-		return false
-	}
-	active := 0
-	for _, f := range g.Frames {
-		if f.Func == fn {
-			active++
-		}
-	}
-	return active >= interp.MaxRecursion || len(g.Frames) >= interp.MaxCallDepth
-}
-
-// enters reports whether a call of fn is followed.
-func (g *goroutine) enters(fn *ir.Func) bool {
-	g.calls[fn]++
-	if g.calls[fn] == 1 {
-		g.Entering(fn)
-	}
-	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun
-	if !g.tooDeep(fn) && (!often || g.Program.Effects(fn) != 0) {
-		return true
-	}
-	g.Uncertain = g.Uncertain || g.Program.Effects(fn) != 0
-	if g.Program.Effects(fn).Has(reach.Starts | reach.Drains) {
-		g.Lose(fn.Pos, "calls of this function are not followed past the limit of 12 within one another, or 200 deep in all")
-	}
-	return false
-}
-
-// implementation guesses the method behind an interface whose value came through code that could
-// not be followed, such as a container of dependencies. If only one type fits, that is the one.
-func (g *goroutine) implementation(e *ir.MethodRef) *ir.Func {
-	switch candidates := g.Program.Implementations(e); {
-	case len(candidates) == 1 && g.Program.Effects(candidates[0]).Has(reach.Starts|reach.Drains):
-		return candidates[0]
-	case len(candidates) > 0 && g.Signalled:
-		g.Now.Guessed, g.Uncertain = true, true
-	}
-	return nil
-}
-
-// lookup guesses which entry a key that is not known finds, and returns -1 for none.
-func (g *goroutine) lookup(t *interp.Map, key interp.Value) int {
-	i := g.guessEntry(t, key)
-	if i >= 0 {
-		return i
-	}
-	// The entry that was meant may have been a step of the shutdown.
-	g.Spend(len(t.Keys))
-	if g.Signalled && (g.Potential(t).Has(model.Acting) || holdsChannel(t)) {
-		g.Now.Guessed, g.Uncertain = true, true
-	}
-	return -1
-}
-
-func holdsChannel(v interp.Value) (holds bool) {
-	interp.Search(v, func(v interp.Value) bool {
-		_, holds = v.(*interp.Chan)
-		return holds
-	})
-	return holds
-}
-
-// Past these, a call is not followed.
-const (
-	// maxCalls is for each function that can do nothing about a shutdown, and maxLateCalls the same once a run has grown long.
-	maxCalls     = 3000
-	maxLateCalls = 32
-	longRun      = interp.MaxSteps / 20
-)

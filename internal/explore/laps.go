@@ -25,7 +25,7 @@ func (g *goroutine) goesRound(l *interp.Loop) bool {
 		g.lapsRun[l.Body]++
 		if g.lapsRun[l.Body] > lapsKnown && l.Laps > interp.LapsUsual {
 			g.Uncertain = true
-			return false
+			g.CutShort(l)
 		}
 		return true
 	case !l.Spinning:

@@ -49,3 +49,5 @@ func (o oracle) Choose(pos finding.Position, ways int, command bool) int {
 func (o oracle) Score(g *interp.Goroutine, effects reach.Effects) int {
 	return o.m.of(g).score(effects)
 }
+
+func (o oracle) Select(pos finding.Position, ready int) int { return o.m.choose(pos, ready) }

@@ -24,10 +24,10 @@ type failure struct {
 	starts bool
 }
 
-// Follow runs a scenario. A service does not end before its signal, so where the run does, it has got
+// retry runs a scenario. A service does not end before its signal, so where the run does, it has got
 // something wrong, and is repeated: with the failure that cut start-up short passed over, or with the
 // last thing that was taken to return made to block.
-func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	path, err := Run(ctx, program, scenario)
 	best, cost := path, path.cost
 	for range maxRetries {

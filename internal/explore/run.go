@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
@@ -15,6 +16,13 @@ import (
 // A record is what a run has decided, and could have decided otherwise.
 type record struct {
 	forks []fork
+	// decisions are the guesses of start-up, in order, and selects those of a select with several cases ready.
+	decisions []decision
+	selects   []fork
+	// overruled is true if a guess took a setting away from its default.
+	overruled bool
+	// entered counts the functions that it ran on the way to a server or a subscription.
+	entered int
 	// mayBlock are the places that were taken not to last until the signal.
 	mayBlock []finding.Position
 	failures []failure
@@ -30,6 +38,8 @@ type guesser struct {
 	scenario Scenario
 	calls    map[*ir.Func]int
 	lapsRun  map[*ir.Block]int
+	// doubts are the calls whose return a guess after the signal has decided.
+	doubts []*interp.Frame
 }
 
 // A run is a process with the guesses that steer it.
@@ -77,11 +87,22 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 	for m.Signalled && m.Advance() && m.advanceShutdown() {
 		continue
 	}
+	m.settleDoubts()
 	m.LoseUnseenServer()
+	if !m.Serving() {
+		for fn := range m.calls {
+			if !fn.Pos.InDependency() && program.Effects(fn).Has(reach.Starts) {
+				m.entered++
+			}
+		}
+	}
 	t := m.Conclude()
 	t.MainWaitsAt = m.UsersLine(t.MainWaitsAt)
 	if t.StaleReadiness.InDependency() {
 		t.StaleReadiness = finding.Position{}
+	}
+	for i, f := range m.forks {
+		m.forks[i].at = m.UsersLine(f.pos)
 	}
 	scenario.Read, stale = m.Reading()
 	t.MayBlock, m.exitStep, m.cost = len(m.mayBlock) > 0, m.ExitStep(), m.Spent
@@ -93,7 +114,16 @@ func (m *run) of(g *interp.Goroutine) *goroutine { return &goroutine{model.Of(g)
 // fork returns which of several ways to take; the first is the best guess.
 func (d *guesser) fork(pos finding.Position, ways int, command bool) int {
 	if ways > 1 {
-		d.forks = append(d.forks, fork{pos, ways, command})
+		d.forks = append(d.forks, fork{pos: pos, ways: ways, command: command})
 	}
 	return min(d.scenario.choices[pos], ways-1)
+}
+
+// choose returns which ready case a select takes. The scenario only decides its first time, so that a loop around it ends.
+func (d *guesser) choose(pos finding.Position, ready int) int {
+	if slices.ContainsFunc(d.selects, func(f fork) bool { return f.pos == pos }) {
+		return 0
+	}
+	d.selects = append(d.selects, fork{pos: pos, ways: ready})
+	return min(d.scenario.choices[pos], ready-1)
 }

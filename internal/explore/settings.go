@@ -32,7 +32,7 @@ func (g *goroutine) openAssigned(list []ir.Stmt) {
 		g.Spend(1)
 		if assign, ok := n.(*ir.Assign); ok && !slices.ContainsFunc(assign.Right, isSum) {
 			for _, left := range assign.Left {
-				makeDefault(g.peekPlace(left))
+				makeDefault(g.PeekPlace(left))
 			}
 		}
 		_, isExpr := n.(ir.Expr)
@@ -53,29 +53,6 @@ func makeDefault(c *interp.Cell) {
 	if s, ok := c.Value.(interp.Scalar); ok && (s.Kind == ir.Bool || interp.IsZero(s)) {
 		c.Value = interp.WithDefault(&ir.Type{Kind: s.Kind}, s)
 	}
-}
-
-// peekPlace returns the variable that e names, or nil if that takes running something.
-func (g *goroutine) peekPlace(e ir.Expr) *interp.Cell {
-	var outer *interp.Cell
-	switch e := e.(type) {
-	case *ir.Local:
-		if !e.Fresh {
-			return g.Frame().Slots[e.Slot]
-		}
-	case *ir.Global:
-		return g.Global(e.Name, e.Type)
-	case *ir.FieldRef:
-		if outer = g.peekPlace(e.X); outer != nil && interp.StructOf(outer.Value) != nil {
-			return interp.StructOf(outer.Value).Field(e.Name, e.Type)
-		}
-	case *ir.Deref:
-		if outer = g.peekPlace(e.X); outer != nil {
-			target, _ := interp.Unwrap(outer.Value).(*interp.Cell)
-			return target
-		}
-	}
-	return nil
 }
 
 // noteSwitch records that a guess has overruled the default of a setting.

@@ -6,9 +6,6 @@ import (
 	"github.com/gracelint/gracelint/internal/ir"
 )
 
-// A slice that grows past this is left open.
-const MaxSliceLength = 4096
-
 func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
 	if e.Name == "recover" {
 		return g.recover()
@@ -22,6 +19,8 @@ func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
 	switch e.Name {
 	case "len":
 		return length(args[0])
+	case "cap":
+		return capacity(args[0])
 	case "append":
 		return g.Append(args[0], args[1:], e.Spread)
 	case "close":
@@ -29,7 +28,7 @@ func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
 	case "panic":
 		g.Panic(g.SiteAt(e.Pos, "panic"), args)
 	case "copy":
-		g.copyElements(args)
+		return g.copyElements(args)
 	case "delete":
 		if t, ok := Unwrap(args[0]).(*Map); ok && len(args) == 2 {
 			g.Delete(t, args[1])
@@ -61,8 +60,8 @@ func makeValue(e *ir.Builtin, args []Value) Value {
 		}
 		return &Chan{Cap: n.Int, Made: e.Pos}
 	case ir.Slice:
-		if known && n.Int <= maxMadeLength {
-			return zeroList(e.Type.Elem, n.Int)
+		if known && len(args) > 0 && n.Int <= maxMadeLength {
+			return madeSlice(e.Type.Elem, max(n.Int, 0), args[len(args)-1])
 		}
 	}
 	return NewUnknown(e.Type)
@@ -99,41 +98,6 @@ func length(v Value) Value {
 		})
 	}
 	return NewUnknown(IntType)
-}
-
-func (g *Goroutine) Append(to Value, more []Value, spread bool) Value {
-	values, open := Elements(to)
-	if spread && len(more) == 1 {
-		var alsoOpen bool
-		more, alsoOpen = Elements(more[0])
-		open = open || alsoOpen
-	}
-	values = append(values, more...)
-	if len(values) == 0 && !open {
-		return to
-	}
-	if len(values) > MaxSliceLength {
-		values, open = values[:MaxSliceLength], true
-	}
-	g.Spend(len(values))
-	result := SliceOf(values...)
-	result.Open = open
-	return result
-}
-
-func (g *Goroutine) copyElements(args []Value) {
-	to, ok := Unwrap(args[0]).(*Slice)
-	if !ok || len(args) < 2 {
-		return
-	}
-	from, open := Elements(args[1])
-	for i, c := range to.Cells {
-		if i < len(from) {
-			c.Value = g.CopyOf(from[i])
-		} else if open {
-			c.Value = NewUnknown(NoType)
-		}
-	}
 }
 
 func (g *Goroutine) Delete(t *Map, key Value) {

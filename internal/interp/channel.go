@@ -130,8 +130,11 @@ func (g *Goroutine) Await(w *Wait) {
 	if !w.Internal {
 		g.host.Waiting(g, w.Cases)
 	}
+	if i, several := g.chooseReady(w); several {
+		g.try(w, i, w.Cases[i])
+	}
 	for i, op := range w.Cases {
-		if g.try(w, i, op) {
+		if w.Chosen >= 0 || g.try(w, i, op) {
 			break
 		}
 	}
@@ -150,6 +153,26 @@ func (g *Goroutine) Await(w *Wait) {
 	if !w.Internal {
 		g.wokeUp(w, began)
 	}
+}
+
+// chooseReady has the oracle pick a case, if w is the program's own select and several are ready.
+func (g *Goroutine) chooseReady(w *Wait) (int, bool) {
+	if len(w.Cases) < 2 || w.Cases[0].Body == nil {
+		return 0, false
+	}
+	var ready []int
+	for i, op := range w.Cases {
+		if c := op.Chan; c != nil {
+			other, _ := c.Waiter(!op.Sends)
+			if other != nil || !op.Sends && (c.Closed || len(c.Buffer) > 0) || op.Sends && int64(len(c.Buffer)) < c.Cap {
+				ready = append(ready, i)
+			}
+		}
+	}
+	if len(ready) < 2 {
+		return 0, false
+	}
+	return ready[g.oracle.Select(w.Pos, len(ready))], true
 }
 
 func (g *Goroutine) blockOn(w *Wait) {

@@ -49,9 +49,13 @@ func (g *Goroutine) eval(e ir.Expr) Value {
 		}
 		return v
 	case *ir.Convert:
-		return Convert(g.eval(e.X), e.Type)
+		return wrap(Convert(g.eval(e.X), e.Type), e.Type)
 	case *ir.Box:
-		return Iface{e.Type, g.eval(e.X)}
+		v := g.eval(e.X)
+		if e.IfNil && v != nil {
+			return v
+		}
+		return Iface{Type: e.Type, Value: v}
 	case *ir.Assert:
 		return g.assert(e)
 	case *ir.SliceOf:
@@ -59,7 +63,9 @@ func (g *Goroutine) eval(e ir.Expr) Value {
 	case *ir.StructLit:
 		return g.structLiteral(e)
 	case *ir.ListLit:
-		return SliceOf(g.evalAll(e.Values)...)
+		l := SliceOf(g.evalAll(e.Values)...)
+		l.array = e.Array
+		return l
 	case *ir.MapLit:
 		t := &Map{Keys: g.evalAll(e.Keys)}
 		t.Cells = SliceOf(g.evalAll(e.Values)...).Cells
@@ -146,6 +152,18 @@ func (g *Goroutine) Store(c *Cell, v Value) {
 			g.keepFields(old, s)
 		}
 	}
+	if old, ok := c.Value.(*Slice); ok && old.array {
+		// Slices of the array and pointers into it stay valid.
+		if l, ok := v.(*Slice); ok && l != old && len(l.Cells) == len(old.Cells) {
+			for i, element := range l.Cells {
+				g.Store(old.Cells[i], element.Value)
+			}
+			v = old
+		}
+	}
+	if g.written != nil {
+		*g.written = append(*g.written, c)
+	}
 	c.Value, c.changed = v, g.timing
 }
 
@@ -190,6 +208,13 @@ func (g *Goroutine) index(e *ir.Index, add bool) (*Cell, Value) {
 		if IsUnknown(key) && len(x.Cells) == 1 {
 			return x.Cells[0], Bool(true)
 		}
+		if add && IsUnknown(key) {
+			forget(x.Cells)
+		}
+	case Scalar:
+		if i, ok := Unwrap(key).(Scalar); ok && i.Int >= 0 && i.Int < int64(len(x.Text)) {
+			return &Cell{Value: Int(int(x.Text[i.Int]))}, Bool(true)
+		}
 	case *Map:
 		return g.Entry(x, key, e.Type, add)
 	case *Unknown:
@@ -208,6 +233,9 @@ func (g *Goroutine) Find(t *Map, key Value) (index int, unsure bool) {
 		if IsUnknown(k) && IsUnknown(key) && Unwrap(k) != Unwrap(key) {
 			// To ask about each pair of unknowns would fill the memory.
 			unsure = true
+			continue
+		}
+		if isBoxed(k) != isBoxed(key) && !IsUnknown(k) && !IsUnknown(key) && !isGeneric(k) && !isGeneric(key) {
 			continue
 		}
 		same, known := TruthOf(Equal(k, key))
@@ -241,39 +269,6 @@ func (g *Goroutine) Entry(t *Map, key Value, elem *ir.Type, add bool) (*Cell, Va
 	return &Cell{Value: Zero(elem)}, Bool(false)
 }
 
-func (g *Goroutine) slice(e *ir.SliceOf) Value {
-	v := Unwrap(g.eval(e.X))
-	if p, ok := v.(*Cell); ok {
-		v = Unwrap(p.Value)
-	}
-	var low, high Value = Int(0), length(v)
-	if e.Low != nil {
-		low = g.eval(e.Low)
-	}
-	if e.High != nil {
-		high = g.eval(e.High)
-	}
-	from, okFrom := Unwrap(low).(Scalar)
-	to, okTo := Unwrap(high).(Scalar)
-	within := func(n int) bool { return okFrom && okTo && 0 <= from.Int && from.Int <= to.Int && to.Int <= int64(n) }
-	switch x := v.(type) {
-	case nil:
-		return nil
-	case Scalar:
-		if within(len(x.Text)) {
-			return String(x.Text[from.Int:to.Int])
-		}
-	case *Slice:
-		if within(len(x.Cells)) {
-			return &Slice{Cells: slices.Clip(x.Cells[from.Int:to.Int])}
-		}
-		return &Slice{Cells: x.Cells[min(max(from.Int, 0), int64(len(x.Cells))):], Open: true}
-	case *Unknown:
-		return x.Part("[:]", e.Type)
-	}
-	return NewUnknown(e.Type)
-}
-
 func (g *Goroutine) binary(e *ir.Binary) Value {
 	x := g.eval(e.X)
 	if e.Op != token.LAND && e.Op != token.LOR {
@@ -282,7 +277,7 @@ func (g *Goroutine) binary(e *ir.Binary) Value {
 		if e.Op == token.EQL || e.Op == token.NEQ {
 			g.host.Compared(g, x, y, Equal(x, y))
 		}
-		return result
+		return wrap(result, e.Type)
 	}
 	decisive := e.Op == token.LOR
 	left := x
@@ -348,7 +343,7 @@ func (g *Goroutine) HasType(v Value, t *ir.Type) Value {
 		}
 	case Scalar:
 		if dynamic == nil {
-			return Bool(t.Name == "" && t.Kind == x.Kind || t.Kind == ir.Interface && len(t.Methods) == 0)
+			return Bool(t.Name == "" && t.Basic == "" && t.Kind == x.Kind || t.Kind == ir.Interface && len(t.Methods) == 0)
 		}
 	case *Error:
 		if dynamic == nil {
@@ -365,11 +360,35 @@ func (g *Goroutine) HasType(v Value, t *ir.Type) Value {
 	case t.Kind != ir.Interface:
 		return Bool(dynamic.Key() == t.Key())
 	case !g.IsForeignType(dynamic):
-		return Bool(g.host.Type(dynamic.Named()).Implements(t.Methods))
+		decl := g.host.Type(dynamic.Named())
+		return Bool(decl.Implements(t.Methods) && (dynamic.Name == "" || !decl.LacksAsValue(t.Methods)))
 	case !slices.ContainsFunc(t.Methods, func(name string) bool { return !g.host.Knows(dynamic.Named() + "." + name) }):
 		return Bool(true)
 	case g.host.LacksMethod(g, v, dynamic, t.Methods):
 		return Bool(false)
 	}
 	return NewUnknown(BoolType)
+}
+
+// PeekPlace returns the variable that e names, or nil if that takes running something.
+func (g *Goroutine) PeekPlace(e ir.Expr) *Cell {
+	var outer *Cell
+	switch e := e.(type) {
+	case *ir.Local:
+		if !e.Fresh {
+			return g.Frame().Slots[e.Slot]
+		}
+	case *ir.Global:
+		return g.Global(e.Name, e.Type)
+	case *ir.FieldRef:
+		if outer = g.PeekPlace(e.X); outer != nil && StructOf(outer.Value) != nil {
+			return StructOf(outer.Value).Field(e.Name, e.Type)
+		}
+	case *ir.Deref:
+		if outer = g.PeekPlace(e.X); outer != nil {
+			target, _ := Unwrap(outer.Value).(*Cell)
+			return target
+		}
+	}
+	return nil
 }

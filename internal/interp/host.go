@@ -43,6 +43,8 @@ type Host interface {
 type Oracle interface {
 	// Branch returns which of the open arms to take.
 	Branch(g *Goroutine, arms []Arm, open []int, pos finding.Position) int
+	// Select returns which of several cases that are ready a select takes.
+	Select(pos finding.Position, ready int) int
 	// Lookup returns the entry that a key finds where that cannot be told, or -1.
 	Lookup(g *Goroutine, m *Map, key Value) int
 	// Implementation returns the method behind an interface whose value is unknown, or nil.

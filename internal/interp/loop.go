@@ -25,6 +25,9 @@ type Loop struct {
 	Waits, BlindOps int
 	// began is when it was entered.
 	began Time
+	// cut is true in a last lap that stands for all the rest, and written holds what that assigns.
+	cut     bool
+	written []*Cell
 }
 
 func (g *Goroutine) newLoop(body *ir.Block, pos finding.Position) *Loop {
@@ -37,6 +40,9 @@ func (g *Goroutine) runLap(l *Loop, label string) (result flow, over bool) {
 	if result.op == 0 || result.op == token.CONTINUE && (result.label == "" || result.label == label) {
 		return flow{}, !g.endLap(l)
 	}
+	if g.written == &l.written {
+		g.written = nil
+	}
 	return broken(result, label), true
 }
 
@@ -46,7 +52,56 @@ func (g *Goroutine) endLap(l *Loop) bool {
 	l.Laps++
 	l.Idle++
 	l.Spinning = g.Waits == l.Waits
+	if l.cut {
+		g.forgetLaps(l)
+		return false
+	}
 	return g.oracle.GoesRound(g, l)
+}
+
+// CutShort makes the next lap the loop's last. Whatever the laps that are left out could change is then unknown.
+func (g *Goroutine) CutShort(l *Loop) {
+	if l.cut = true; g.written == nil {
+		g.written = &l.written
+	}
+}
+
+func (g *Goroutine) forgetLaps(l *Loop) {
+	if g.written == &l.written {
+		g.written = nil
+	}
+	ir.Inspect(l.Body, func(n ir.Node) bool {
+		if assign, ok := n.(*ir.Assign); ok {
+			for _, left := range assign.Left {
+				l.written = append(l.written, g.PeekPlace(left))
+			}
+		}
+		_, isExpr := n.(ir.Expr)
+		return !isExpr
+	})
+	forget(l.written)
+	if g.Now.At > l.began.At {
+		g.TakeUnknownTime(ir.Site{Pos: l.Pos, Text: "a long loop"})
+	}
+}
+
+// forget makes the numbers and texts in the variables unknown, and their slices open.
+func forget(cells []*Cell) {
+	for _, c := range cells {
+		if c == nil {
+			continue
+		}
+		switch x := Unwrap(c.Value).(type) {
+		case Scalar:
+			c.Value = NewUnknown(&ir.Type{Kind: x.Kind})
+		case *Unknown:
+			if x.Type.IsScalar() {
+				c.Value = NewUnknown(x.Type)
+			}
+		case *Slice:
+			c.Value = &Slice{Cells: x.Cells, Open: true}
+		}
+	}
 }
 
 func (g *Goroutine) forLoop(s *ir.For) flow {

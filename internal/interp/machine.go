@@ -83,6 +83,8 @@ type Goroutine struct {
 	// Dispatches counts the look-ups of methods that are under way.
 	Dispatches int
 	unwinding  *Unwinding
+	// written, if it is set, gathers the variables that are assigned.
+	written *[]*Cell
 
 	resume func() (struct{}, bool)
 	stop   func()

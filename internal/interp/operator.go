@@ -3,8 +3,6 @@ package interp
 import (
 	"cmp"
 	"go/token"
-	"math"
-	"math/big"
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/ir"
@@ -86,6 +84,10 @@ func and(x, y Value) Value { return Not(Or(Not(x), Not(y))) }
 
 // Equal returns x == y.
 func Equal(x, y Value) Value {
+	if x == nil && isBoxed(y) || y == nil && isBoxed(x) {
+		// An interface that holds a nil is not nil.
+		return Bool(false)
+	}
 	if a, ok := x.(Iface); ok {
 		if b, ok := y.(Iface); ok && a.Type.Key() != b.Type.Key() {
 			return Bool(false)
@@ -107,10 +109,25 @@ func Equal(x, y Value) Value {
 		return Bool(ok && (a == b || a.Name != "" && a.Name == b.Name))
 	case *Struct:
 		return equalStructs(a, y)
+	case *Slice:
+		if a.array {
+			return NewUnknown(BoolType)
+		}
 	case Tuple:
 		return NewUnknown(BoolType)
 	}
 	return Bool(x == y)
+}
+
+// isBoxed reports whether v is a true interface value that could not tell its type by itself.
+func isBoxed(v Value) bool {
+	boxed, ok := v.(Iface)
+	return ok && !boxed.Type.IsArgument
+}
+
+func isGeneric(v Value) bool {
+	boxed, ok := v.(Iface)
+	return ok && boxed.Type.IsArgument
 }
 
 func equalStructs(a *Struct, y Value) Value {
@@ -258,102 +275,5 @@ func Binary(op token.Token, x, y Value) Value {
 	}
 	return remember(op.String(), x, y, func() Value {
 		return Lift(t, func(s ...Scalar) Value { return arithmetic(op, s[0], s[1]) }, x, y)
-	})
-}
-
-// arithmetic returns nil where the result overflows or is undefined.
-func arithmetic(op token.Token, a, b Scalar) Value {
-	switch {
-	case a.Kind == ir.String && len(a.Text)+len(b.Text) <= MaxTextLength:
-		return String(a.Text + b.Text)
-	case a.Kind == ir.Float || b.Kind == ir.Float:
-		return floatArithmetic(op, a.AsFloat(), b.AsFloat())
-	case a.Kind != ir.Int:
-		return nil
-	}
-	x, y := big.NewInt(a.Int), big.NewInt(b.Int)
-	switch shiftable := b.Int >= 0 && b.Int < 64; {
-	case op == token.ADD:
-		x.Add(x, y)
-	case op == token.SUB:
-		x.Sub(x, y)
-	case op == token.MUL:
-		x.Mul(x, y)
-	case op == token.QUO && b.Int != 0:
-		x.Quo(x, y)
-	case op == token.REM && b.Int != 0:
-		x.Rem(x, y)
-	case op == token.AND:
-		x.And(x, y)
-	case op == token.OR:
-		x.Or(x, y)
-	case op == token.XOR:
-		x.Xor(x, y)
-	case op == token.AND_NOT:
-		x.AndNot(x, y)
-	case op == token.SHL && shiftable:
-		x.Lsh(x, uint(b.Int))
-	case op == token.SHR && shiftable:
-		x.Rsh(x, uint(b.Int))
-	default:
-		return nil
-	}
-	if !x.IsInt64() {
-		return nil
-	}
-	return Int(x.Int64())
-}
-
-func floatArithmetic(op token.Token, a, b float64) Value {
-	switch op {
-	case token.ADD:
-		a += b
-	case token.SUB:
-		a -= b
-	case token.MUL:
-		a *= b
-	case token.QUO:
-		a /= b
-	default:
-		return nil
-	}
-	if math.IsNaN(a) || math.IsInf(a, 0) {
-		return nil
-	}
-	return Scalar{Kind: ir.Float, Float: a}
-}
-
-// Convert returns T(v).
-func Convert(v Value, t *ir.Type) Value {
-	v = Unwrap(v)
-	switch x := v.(type) {
-	case *Struct:
-		x.Type = t
-		return x
-	case Scalar:
-		if x.Kind == t.Kind || t.Kind == ir.Invalid {
-			return x
-		}
-	case *Unknown:
-		if !t.IsScalar() || x.Type.Kind == t.Kind {
-			return x
-		}
-	default:
-		if !t.IsScalar() {
-			return v
-		}
-	}
-	return remember("as "+t.Key(), v, nil, func() Value {
-		return Lift(t, func(s ...Scalar) Value {
-			switch from := s[0]; {
-			case from.Kind == t.Kind:
-				return from
-			case from.Kind == ir.Int && t.Kind == ir.Float:
-				return Scalar{Kind: ir.Float, Float: from.AsFloat()}
-			case from.Kind == ir.Float && t.Kind == ir.Int && math.Abs(from.Float) < math.MaxInt64:
-				return Int(int64(from.Float))
-			}
-			return nil
-		}, v)
 	})
 }

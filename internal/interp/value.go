@@ -52,12 +52,6 @@ type Field struct {
 // A State is a host's own data about a value. The interpreter only carries it.
 type State any
 
-// A Slice is a slice or an array. If it is open, unknown elements follow the known ones.
-type Slice struct {
-	Cells []*Cell
-	Open  bool
-}
-
 // A Map is a map, in order of insertion. If it is open, it may have more keys.
 type Map struct {
 	Keys  []Value
@@ -164,17 +158,6 @@ func Int[T ~int | ~int64](n T) Scalar { return Scalar{Kind: ir.Int, Int: int64(n
 
 func String(s string) Scalar { return Scalar{Kind: ir.String, Text: s} }
 
-func SliceOf(values ...Value) *Slice {
-	l := &Slice{Cells: make([]*Cell, len(values))}
-	for i, v := range values {
-		l.Cells[i] = &Cell{Value: v}
-	}
-	return l
-}
-
-// Longer slices are left unknown, since they hold only data.
-const maxMadeLength = 256
-
 func Zero(t *ir.Type) Value {
 	switch {
 	case t.IsScalar():
@@ -182,19 +165,13 @@ func Zero(t *ir.Type) Value {
 	case t.Kind == ir.Struct:
 		return &Struct{Type: t}
 	case t.Kind == ir.Array && t.Elem != nil && t.Elem.Kind != ir.Array && t.Len <= maxMadeLength:
-		return zeroList(t.Elem, t.Len)
+		array := makeSlice(t.Elem, t.Len, t.Len)
+		array.array = true
+		return array
 	case t.Kind == ir.Array, t.Kind == ir.Invalid:
 		return &Unknown{Type: t, IsZero: t.Parameter > 0}
 	}
 	return nil
-}
-
-func zeroList(elem *ir.Type, length int64) *Slice {
-	l := &Slice{}
-	for range length {
-		l.Cells = append(l.Cells, &Cell{Value: Zero(elem)})
-	}
-	return l
 }
 
 func IsZero(v Value) bool {
@@ -302,26 +279,24 @@ func StateBehind[T any](v Value) *T {
 	return found
 }
 
-// Elements returns the known elements of a slice, and whether there may be more.
-func Elements(v Value) (values []Value, open bool) {
-	switch x := Unwrap(v).(type) {
-	case nil:
-		return nil, false
+// copyValue gives structs and arrays their value semantics.
+func (m *Machine) copyValue(v Value) Value {
+	switch x := v.(type) {
+	case *Struct:
+		return m.copyStruct(x)
 	case *Slice:
-		for _, c := range x.Cells {
-			values = append(values, c.Value)
+		if x.array {
+			return &Slice{Cells: m.copyCells(x.Cells, len(x.Cells)), array: true}
 		}
-		return values, x.Open
+	case *Unknown:
+		if x.Type.Kind == ir.Array && !x.settled {
+			return &Unknown{Type: x.Type, IsZero: x.IsZero, Args: x.Args, Body: m.copyStruct(x.Struct())}
+		}
 	}
-	return nil, true
+	return v
 }
 
-// copyValue gives structs their value semantics.
-func (m *Machine) copyValue(v Value) Value {
-	s, ok := v.(*Struct)
-	if !ok {
-		return v
-	}
+func (m *Machine) copyStruct(s *Struct) *Struct {
 	m.Charge(1 + len(s.Fields)/8)
 	copied := *s
 	copied.Fields = slices.Clone(s.Fields)
@@ -357,6 +332,9 @@ func TypeOf(v Value) *ir.Type {
 
 // IsError reports whether v is an error that is known not to be nil.
 func IsError(v Value) bool {
+	if boxed, ok := v.(Iface); ok && boxed.Value == nil && boxed.Type.Elem != nil {
+		return boxed.Type.Elem.HasError
+	}
 	switch x := Unwrap(v).(type) {
 	case *Error:
 		return true

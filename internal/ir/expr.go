@@ -81,10 +81,10 @@ type (
 		Type    *Type
 		CommaOk bool
 	}
-	// SliceOf is X[Low:High].
+	// SliceOf is X[Low:High:Max].
 	SliceOf struct {
-		X, Low, High Expr
-		Type         *Type
+		X, Low, High, Max Expr
+		Type              *Type
 	}
 	// Addr is &X.
 	Addr struct{ X Expr }
@@ -95,10 +95,11 @@ type (
 	}
 	// Not is !X.
 	Not struct{ X Expr }
-	// Binary is X Op Y.
+	// Binary is X Op Y. Type is its result's.
 	Binary struct {
 		Op   token.Token
 		X, Y Expr
+		Type *Type
 	}
 	// Recv is <-X.
 	Recv struct {
@@ -112,11 +113,12 @@ type (
 		X    Expr
 		Type *Type
 	}
-	// Box puts X, of the given type, into an interface. Structs and pointers
-	// to them know their own type, and are never boxed.
+	// Box puts X, of the given type, into an interface.
 	Box struct {
 		X    Expr
 		Type *Type
+		// IfNil is true where only a nil X needs the box, as any other tells its type by itself.
+		IfNil bool
 	}
 	// Assert is X.(Type).
 	Assert struct {
@@ -133,6 +135,8 @@ type (
 	}
 	// ListLit is a slice or array literal.
 	ListLit struct {
+		// Array is true for an array's.
+		Array  bool
 		Values []Expr
 		Pos    finding.Position
 	}

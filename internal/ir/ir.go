@@ -80,8 +80,12 @@ const (
 // A Type describes a Go type. It stops at named types, so it is never cyclic.
 type Type struct {
 	Kind Kind
+	// Basic names the number type underneath, such as "int32". It is empty for int, float64 and all else.
+	Basic string
 	// Parameter is the number of a type parameter, from 1. It is 0 for other types.
 	Parameter int
+	// IsArgument is true in the box of a value that is given for a type parameter, which only serves to find its methods.
+	IsArgument bool
 	// HasError is true for a named struct with an Error method.
 	HasError bool
 	// Name is empty unless the type is named. It has no type arguments.
@@ -121,7 +125,7 @@ func (t *Type) Key() string {
 	if t.Name != "" {
 		return t.Name
 	}
-	key := string(rune('a' + t.Kind))
+	key := string(rune('a'+t.Kind)) + t.Basic
 	if t.Elem != nil {
 		key += " " + t.Elem.Key()
 	}
@@ -137,7 +141,7 @@ type Field struct {
 	Pos      finding.Position
 }
 
-// A TypeDecl is a named type of the user's.
+// A TypeDecl is the declaration of a named type.
 type TypeDecl struct {
 	Type   *Type
 	Fields []Field
@@ -154,4 +158,6 @@ type Selection struct {
 	Func string
 	// Dynamic is true if the path ends at an interface or a type parameter.
 	Dynamic bool
+	// OfPointer is true, in a TypeDecl, if only a pointer to the type has the method.
+	OfPointer bool
 }

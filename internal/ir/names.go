@@ -76,3 +76,11 @@ func (d *TypeDecl) FieldsNamed(name string) []Field {
 	}
 	return slices.DeleteFunc(slices.Clone(d.Fields), func(f Field) bool { return f.Name != name })
 }
+
+// LacksAsValue reports whether one of the methods is only had by a pointer to the type.
+func (d *TypeDecl) LacksAsValue(methods []string) bool {
+	return slices.ContainsFunc(methods, func(name string) bool {
+		method, _ := d.Method(name)
+		return method.OfPointer
+	})
+}

@@ -32,7 +32,7 @@ func (n *MethodRef) children(v func(Node)) { v(n.X) }
 func (n *Closure) children(v func(Node))   { v(n.Func.Body) }
 func (n *FieldRef) children(v func(Node))  { v(n.X) }
 func (n *Index) children(v func(Node))     { each(v, n.X, n.Key) }
-func (n *SliceOf) children(v func(Node))   { each(v, n.X, n.Low, n.High) }
+func (n *SliceOf) children(v func(Node))   { each(v, n.X, n.Low, n.High, n.Max) }
 func (n *Addr) children(v func(Node))      { v(n.X) }
 func (n *Deref) children(v func(Node))     { v(n.X) }
 func (n *Not) children(v func(Node))       { v(n.X) }

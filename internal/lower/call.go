@@ -137,6 +137,10 @@ func (l *lowerer) builtin(e *ast.CallExpr, name string) ir.Expr {
 	case "make":
 		call.Type, call.Args = l.typ(l.typeOf(first).Underlying()), l.exprs(e.Args[1:])
 		return call
+	case "delete":
+		if m, ok := l.typeOf(first).Underlying().(*types.Map); ok {
+			elem = m.Key()
+		}
 	case "append":
 		if list, ok := l.typeOf(first).Underlying().(*types.Slice); ok && !call.Spread {
 			elem = list.Elem()

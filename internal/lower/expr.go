@@ -50,7 +50,7 @@ func (l *lowerer) expr(e ast.Expr) ir.Expr {
 	case *ast.IndexListExpr:
 		return l.instance(e, e.X)
 	case *ast.SliceExpr:
-		return &ir.SliceOf{X: l.expr(e.X), Low: l.expr(e.Low), High: l.expr(e.High), Type: l.valueType(e)}
+		return &ir.SliceOf{X: l.expr(e.X), Low: l.expr(e.Low), High: l.expr(e.High), Max: l.expr(e.Max), Type: l.valueType(e)}
 	case *ast.StarExpr:
 		return &ir.Deref{X: l.expr(e.X), Type: l.valueType(e)}
 	case *ast.TypeAssertExpr:
@@ -60,7 +60,7 @@ func (l *lowerer) expr(e ast.Expr) ir.Expr {
 	case *ast.UnaryExpr:
 		return l.unary(e)
 	case *ast.BinaryExpr:
-		return &ir.Binary{Op: e.Op, X: l.expr(e.X), Y: l.expr(e.Y)}
+		return &ir.Binary{Op: e.Op, X: l.expr(e.X), Y: l.expr(e.Y), Type: l.valueType(e)}
 	case *ast.BasicLit:
 		// The type checker records nothing below some errors.
 		return l.constant(e, constant.MakeFromLiteral(e.Value, e.Kind, 0))
@@ -87,10 +87,26 @@ func (l *lowerer) assigned(e ast.Expr, to types.Type) ir.Expr {
 	if from.Name == "" && from.Kind == ir.Pointer {
 		target = from.Elem
 	}
-	if target.Name == "" || target.Kind == ir.Struct || from.Kind == ir.Interface {
+	_, generic := to.(*types.TypeParam)
+	switch {
+	case from.Kind == ir.Interface || from.Kind == ir.Struct || from.Kind == ir.Invalid:
+		return x
+	case target.Name != "" && target.Kind != ir.Struct, from.Basic != "" && !generic:
+		boxed := *from
+		boxed.IsArgument = generic
+		return &ir.Box{X: x, Type: &boxed}
+	case generic || from.IsScalar() || from.Kind == ir.Array || isNeverNil(x):
 		return x
 	}
-	return &ir.Box{X: x, Type: from}
+	return &ir.Box{X: x, Type: from, IfNil: true}
+}
+
+func isNeverNil(x ir.Expr) bool {
+	switch x.(type) {
+	case *ir.Addr, *ir.Closure, *ir.FuncRef, *ir.MethodRef, *ir.ListLit, *ir.MapLit:
+		return true
+	}
+	return false
 }
 
 func (l *lowerer) constant(e ast.Expr, value constant.Value) ir.Expr {
@@ -215,7 +231,9 @@ func (l *lowerer) unary(e *ast.UnaryExpr) ir.Expr {
 	case token.ADD:
 		return x
 	case token.SUB:
-		return &ir.Binary{Op: token.SUB, X: &ir.Zero{Type: l.valueType(e)}, Y: x}
+		return &ir.Binary{Op: token.SUB, X: &ir.Zero{Type: l.valueType(e)}, Y: x, Type: l.valueType(e)}
+	case token.XOR:
+		return &ir.Binary{Op: token.XOR, X: &ir.Const{Kind: ir.Int, Int: -1}, Y: x, Type: l.valueType(e)}
 	}
 	return &ir.Opaque{Type: l.valueType(e), Parts: []ir.Expr{x}}
 }
@@ -255,11 +273,7 @@ func (l *lowerer) literalOf(e *ast.CompositeLit, t types.Type) ir.Expr {
 		if l.typ(under.Elem()).IsScalar() && len(e.Elts) > maxLiteralScalars {
 			return &ir.Opaque{Type: l.typ(t)}
 		}
-		if !hasKeys(e) {
-			lit := &ir.ListLit{Pos: l.pos(e.Pos())}
-			for _, elt := range e.Elts {
-				lit.Values = append(lit.Values, l.assigned(elt, under.Elem()))
-			}
+		if lit := l.listLiteral(e, t, under.Elem()); lit != nil {
 			return lit
 		}
 	}
@@ -273,13 +287,38 @@ func (l *lowerer) literalOf(e *ast.CompositeLit, t types.Type) ir.Expr {
 	return opaque
 }
 
-func hasKeys(e *ast.CompositeLit) bool {
-	for _, elt := range e.Elts {
-		if _, ok := elt.(*ast.KeyValueExpr); ok {
-			return true
+// listLiteral lowers a slice or an array, with zeros in its gaps. It returns nil for one that is mostly gaps.
+func (l *lowerer) listLiteral(e *ast.CompositeLit, t, elem types.Type) ir.Expr {
+	lit := &ir.ListLit{Pos: l.pos(e.Pos())}
+	limit := int64(len(e.Elts) + maxLiteralScalars)
+	grow := func(length int64) {
+		for int64(len(lit.Values)) < length {
+			lit.Values = append(lit.Values, &ir.Zero{Type: l.typ(elem)})
 		}
 	}
-	return false
+	var next int64
+	for _, elt := range e.Elts {
+		if pair, ok := elt.(*ast.KeyValueExpr); ok {
+			key, ok := l.expr(pair.Key).(*ir.Const)
+			if !ok || key.Int < 0 {
+				return nil
+			}
+			next, elt = key.Int, pair.Value
+		}
+		if next >= limit {
+			return nil
+		}
+		grow(next + 1)
+		lit.Values[next] = l.assigned(elt, elem)
+		next++
+	}
+	if array, ok := t.Underlying().(*types.Array); ok {
+		if lit.Array = true; array.Len() > limit {
+			return nil
+		}
+		grow(array.Len())
+	}
+	return lit
 }
 
 func (l *lowerer) structLiteral(e *ast.CompositeLit, t types.Type, fields *types.Struct) ir.Expr {

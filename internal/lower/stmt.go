@@ -4,6 +4,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"go/version"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/ir"
 )
@@ -68,7 +70,7 @@ func (l *lowerer) stmt(b *ir.Block, s ast.Stmt, label string) {
 	case *ast.ForStmt:
 		add(l.loop(b, s, label))
 	case *ast.RangeStmt:
-		add(l.ranges(s, label))
+		add(l.ranges(b, s, label))
 	}
 }
 
@@ -114,8 +116,41 @@ func (l *lowerer) assign(s *ast.AssignStmt) ir.Stmt {
 	return l.update(s.Lhs[0], s.Tok-token.ADD_ASSIGN+token.ADD, l.expr(s.Rhs[0]))
 }
 
+// update lowers "place op= by". The operands of place are evaluated once.
 func (l *lowerer) update(place ast.Expr, op token.Token, by ir.Expr) ir.Stmt {
-	return &ir.Assign{Left: []ir.Expr{l.place(place)}, Right: []ir.Expr{&ir.Binary{Op: op, X: l.expr(place), Y: by}}}
+	before := &ir.Block{}
+	target := l.expr(place)
+	l.hoistCalls(before, target)
+	update := &ir.Assign{Left: []ir.Expr{target}, Right: []ir.Expr{&ir.Binary{Op: op, X: target, Y: by, Type: l.valueType(place)}}}
+	if len(before.List) == 0 {
+		return update
+	}
+	before.List = append(before.List, update)
+	return before
+}
+
+// hoistCalls moves the calls and receives among a place's operands into temporaries.
+func (l *lowerer) hoistCalls(b *ir.Block, place ir.Expr) {
+	hoist := func(operand *ir.Expr) {
+		switch (*operand).(type) {
+		case *ir.Local, *ir.Global, *ir.Const:
+		case *ir.Index, *ir.FieldRef, *ir.Deref:
+			l.hoistCalls(b, *operand)
+		default:
+			slot := l.fn.declare(nil)
+			b.List = append(b.List, &ir.Assign{Left: []ir.Expr{&ir.Local{Slot: slot, Fresh: true}}, Right: []ir.Expr{*operand}})
+			*operand = &ir.Local{Slot: slot}
+		}
+	}
+	switch place := place.(type) {
+	case *ir.Index:
+		hoist(&place.X)
+		hoist(&place.Key)
+	case *ir.FieldRef:
+		hoist(&place.X)
+	case *ir.Deref:
+		hoist(&place.X)
+	}
 }
 
 func (l *lowerer) assignment(left, right []ast.Expr) *ir.Assign {
@@ -276,7 +311,7 @@ func (l *lowerer) loop(b *ir.Block, s *ast.ForStmt, label string) ir.Stmt {
 		b.List = append(b.List, init)
 		if assign, ok := init.(*ir.Assign); ok {
 			for _, left := range assign.Left {
-				if local, ok := left.(*ir.Local); ok && local.Fresh {
+				if local, ok := left.(*ir.Local); ok && local.Fresh && !l.sharesLoopVariables(s) {
 					loop.Vars = append(loop.Vars, local.Slot)
 				}
 			}
@@ -290,13 +325,29 @@ func (l *lowerer) loop(b *ir.Block, s *ast.ForStmt, label string) ir.Stmt {
 	return loop
 }
 
-func (l *lowerer) ranges(s *ast.RangeStmt, label string) ir.Stmt {
+// sharesLoopVariables reports whether all laps of the loop have the same variables, as before Go 1.22.
+func (l *lowerer) sharesLoopVariables(loop ast.Stmt) bool {
+	i := slices.IndexFunc(l.Files, func(file *ast.File) bool { return file.FileStart <= loop.Pos() && loop.Pos() <= file.FileEnd })
+	if i < 0 {
+		return false
+	}
+	language := l.Info.FileVersions[l.Files[i]]
+	return version.IsValid(language) && version.Compare(language, "go1.22") < 0
+}
+
+func (l *lowerer) ranges(b *ir.Block, s *ast.RangeStmt, label string) ir.Stmt {
 	loop := &ir.Range{Label: label, X: l.expr(s.X), Over: l.valueType(s.X).Kind, KeyType: invalid, ValueType: invalid, Pos: l.pos(s.Pos())}
 	if s.Key != nil {
 		loop.Key, loop.KeyType = l.place(s.Key), l.valueType(s.Key)
 	}
 	if s.Value != nil {
 		loop.Value, loop.ValueType = l.place(s.Value), l.valueType(s.Value)
+	}
+	for _, variable := range []ir.Expr{loop.Key, loop.Value} {
+		if local, ok := variable.(*ir.Local); ok && local.Fresh && l.sharesLoopVariables(s) {
+			b.List = append(b.List, &ir.Assign{Left: []ir.Expr{&ir.Local{Slot: local.Slot, Fresh: true}}, Right: []ir.Expr{&ir.Opaque{Type: invalid}}})
+			local.Fresh = false
+		}
 	}
 	loop.Body = l.block(s.Body.List)
 	return loop

@@ -75,6 +75,10 @@ func (l *lowerer) newType(t types.Type) *ir.Type {
 		for method := range under.Methods() {
 			lowered.Methods = append(lowered.Methods, method.Name())
 		}
+	case *types.Basic:
+		if lowered.Kind != ir.String && lowered.Kind != ir.Bool && under.Info()&types.IsUntyped == 0 && under.Kind() != types.Int && under.Kind() != types.Float64 && lowered.Kind != ir.Invalid {
+			lowered.Basic = types.Typ[under.Kind()].Name()
+		}
 	case *types.Array:
 		lowered.Len = under.Len()
 	}
@@ -167,10 +171,11 @@ func (l *lowerer) typeDecl(spec *ast.TypeSpec) {
 	if fields, ok := t.Underlying().(*types.Struct); ok {
 		decl.Fields = l.fields(fields)
 	}
+	ofValue := types.NewMethodSet(t)
 	for sel := range types.NewMethodSet(types.NewPointer(t)).Methods() {
-		if method := sel.Obj(); method.Exported() || method.Pkg() == l.Types {
-			decl.Methods = append(decl.Methods, l.selection(sel))
-		}
+		method := l.selection(sel)
+		method.OfPointer = ofValue.Lookup(sel.Obj().Pkg(), method.Name) == nil
+		decl.Methods = append(decl.Methods, method)
 	}
 	l.pkg.Types = append(l.pkg.Types, decl)
 }

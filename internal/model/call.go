@@ -135,6 +135,7 @@ func (c *call) bind(f *interp.External, site *ir.Call) {
 func (c *call) run() interp.Value {
 	if c.entry.Role != known.NoRole && c.entry.Role != known.Harmless {
 		c.Ran[c.Pos] = true
+		c.noteCall()
 		c.Optional = c.Via.Pos.IsValid() && c.hasBetterWay()
 	}
 	if m := modelFor(c.Callee); m != nil {

@@ -138,3 +138,19 @@ func isFunc(v interp.Value) bool {
 	}
 	return false
 }
+
+// LeadsToServer reports whether v can serve or subscribe, or is or holds a function that makes a value which can.
+func (m *Process) LeadsToServer(v interp.Value) bool {
+	if m.Potential(v).Has(reach.Starts) {
+		return true
+	}
+	builds, looked := false, 0
+	interp.Search(v, func(v interp.Value) bool {
+		if fn, ok := v.(*interp.Closure); ok {
+			builds = m.Program.Builds(fn.Func)
+		}
+		looked++
+		return builds || looked > 32
+	})
+	return builds
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/inputs"
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
@@ -23,6 +24,8 @@ type Scenario struct {
 	Entry *ir.Func
 	// Launch gives arguments and variables.
 	Launch shutdown.Launch
+	// Inputs gives the launch's variables and files. It is nil where nothing launches the program.
+	Inputs *inputs.Reader
 	// DefaultsFirst keeps settings at their defaults, where otherwise guesses turn every server on.
 	DefaultsFirst bool
 	// Read are the dependencies whose code is run from the start. An earlier run has found that they matter.
@@ -133,7 +136,7 @@ func (g *Goroutine) runMain() {
 	entry := g.EntryPoint
 	g.initDependencies()
 	for _, pkg := range g.Program.Packages {
-		g.Apply(&interp.Closure{Func: pkg.Init})
+		g.initPackage(pkg)
 	}
 	if g.Scenario.Entry != nil && !g.Program.Effects(entry).Has(reach.Subscribes) {
 		// A library's function that waits for no signal may itself be the stop.
@@ -149,6 +152,7 @@ func (g *Goroutine) runMain() {
 
 func (m *Process) startShutdown() {
 	m.Signalled = true
+	m.note(shutdown.TraceLine{Goroutine: 1, Text: "the stop signal comes"})
 	m.StartClock()
 }
 
@@ -198,6 +202,7 @@ func (m *Process) Lose(pos finding.Position, reason string) {
 	pos = m.UsersLine(pos)
 	if loss := (timeline.Loss{Pos: pos, Reason: reason}); !slices.Contains(m.Losses, loss) {
 		m.Losses = append(m.Losses, loss)
+		m.note(shutdown.TraceLine{Pos: pos, Goroutine: 1, Text: "loses track: " + reason})
 	}
 }
 
@@ -207,4 +212,9 @@ func (m *Process) singleton(name string) *interp.Struct {
 		m.library[name] = &interp.Struct{Type: interp.StructType(name)}
 	}
 	return m.library[name]
+}
+
+// Serving reports whether the process has a main server or a consumer.
+func (m *Process) Serving() bool {
+	return len(m.Consumers) > 0 || slices.ContainsFunc(m.servers, func(s *server) bool { return s.Started() && (s.Kind == nil || !m.isSide(s)) })
 }

@@ -74,6 +74,7 @@ func (g *Goroutine) read(d *reach.Dependency) {
 	if slices.Contains(g.reading, d) {
 		return
 	}
+	g.Note(finding.Position{}, "reads the source of "+d.Path)
 	g.reading, g.reads[d], g.stale = append(g.reading, d), true, g.stale || g.passed[d] || g.Signalled && len(g.Program.Inits(d)) > 0
 	for _, pkg := range append([]*reach.Dependency{d}, g.Program.Plugins(d)...) {
 		for _, fn := range g.Program.Inits(pkg) {
@@ -100,7 +101,7 @@ func (g *Goroutine) initVariable(name string, t *ir.Type, variable *interp.Cell)
 	d := g.Program.DependencyOf(name)
 	switch {
 	case g.Program.Owns(name):
-		variable.Value = interp.Zero(t)
+		variable.Value = g.ownVariable(name, t)
 	case libraryVariables[name] != nil:
 		variable.Value = libraryVariables[name](g.Process)
 	case t.IsError():

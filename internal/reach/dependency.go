@@ -195,32 +195,6 @@ func packageOfFile(file string) string {
 	return path.Join(module, path.Dir(rest))
 }
 
-// Builds reports whether a dependency's function makes a value with a method that serves or subscribes.
-func (p *Program) Builds(fn *ir.Func) bool {
-	return remember(&p.builds, fn.Name, func() bool {
-		found := false
-		ir.Inspect(fn.Body, func(n ir.Node) bool {
-			if lit, ok := n.(*ir.StructLit); ok && p.DependencyOf(lit.Type.Name).Capable() {
-				found = found || p.hasStartingMethod(p.SourceType(lit.Type.Name))
-			}
-			return !found
-		})
-		return found
-	})
-}
-
-func (p *Program) hasStartingMethod(decl *ir.TypeDecl) bool {
-	return decl != nil && slices.ContainsFunc(decl.Methods, func(method ir.Selection) bool {
-		if !token.IsExported(method.Name) {
-			return false
-		}
-		if fn := p.callee(method.Func, finding.Position{}); fn != nil {
-			return p.Effects(fn).Has(Starts)
-		}
-		return EffectsOf(p.Table.Lookup(method.Func)).Has(Starts)
-	})
-}
-
 // IsStandard reports whether a full name is the standard library's.
 func (p *Program) IsStandard(name string) bool {
 	first, _, _ := strings.Cut(p.PackageOf(name), "/")

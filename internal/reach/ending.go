@@ -129,8 +129,10 @@ func returnsNewError(ret *ir.Return) bool {
 		return len(last.Sig.Results) == 1 && slices.Contains(errorMakers, ir.BareName(last.Text))
 	case *ir.Global:
 		return strings.HasPrefix(strings.ToLower(ir.BareName(last.Name)), "err")
-	case *ir.Addr, *ir.StructLit, *ir.Box:
+	case *ir.Addr, *ir.StructLit:
 		return true
+	case *ir.Box:
+		return !last.IfNil
 	case *ir.Local:
 		// "return nil, err" fails; "return v, err" hands on what it got.
 		_, isZero := ret.Values[0].(*ir.Zero)

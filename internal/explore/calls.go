@@ -1,0 +1,71 @@
+package explore
+
+import (
+	"path"
+
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
+)
+
+// Past these, a call is not followed.
+const (
+	// maxCalls is for each function that can do nothing about a shutdown, and maxLateCalls the same once a run has grown long.
+	maxCalls     = 3000
+	maxLateCalls = 32
+	longRun      = interp.MaxSteps / 20
+)
+
+// enters reports whether a call of fn is followed.
+func (g *goroutine) enters(fn *ir.Func) bool {
+	g.calls[fn]++
+	if g.calls[fn] == 1 {
+		g.Entering(fn)
+	}
+	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun
+	deep := g.tooDeep(fn)
+	if !deep && (!often || g.Program.Effects(fn) != 0) {
+		if g.Tracing() && fn.Pos.IsValid() && g.calls[fn] <= maxTracedCalls {
+			g.Note(fn.Pos, "enters "+path.Base(fn.Name))
+		}
+		return true
+	}
+	effects := g.Program.Effects(fn)
+	g.Uncertain = g.Uncertain || effects != 0
+	if g.Signalled && effects.Has(reach.Waits) {
+		g.TakeUnknownTime(ir.Site{Pos: fn.Pos, Text: "the calls of " + ir.BareName(fn.Name) + " that are not followed"})
+	}
+	if effects.Has(reach.Starts|reach.Drains) || g.Signalled && effects.Has(reach.Waits|reach.Stops|reach.Closes) {
+		g.Lose(fn.Pos, "calls of this function are not followed past the limit of 12 within one another, or 200 deep in all")
+	}
+	return false
+}
+
+// A trace shows this many calls of one function.
+const maxTracedCalls = 20
+
+// tooDeep reports whether a call of fn would pass the limits on recursion.
+func (g *goroutine) tooDeep(fn *ir.Func) bool {
+	if len(g.Frames) < interp.MaxRecursion {
+		return false
+	}
+	active := 0
+	for _, f := range g.Frames {
+		if f.Func == fn {
+			active++
+		}
+	}
+	return active >= interp.MaxRecursion || len(g.Frames) >= interp.MaxCallDepth
+}
+
+// implementation guesses the method behind an interface whose value came through code that could
+// not be followed, such as a container of dependencies. If only one type fits, that is the one.
+func (g *goroutine) implementation(e *ir.MethodRef) *ir.Func {
+	switch candidates := g.Program.Implementations(e); {
+	case len(candidates) == 1 && g.Program.Effects(candidates[0]).Has(reach.Starts|reach.Drains):
+		return candidates[0]
+	case len(candidates) > 0 && g.Signalled:
+		g.Now.Guessed, g.Uncertain = true, true
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package explore
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+// Limits of the search for a server, a subscription or a drain that a run has missed.
+const (
+	// maxFlips is how many runs it makes, and maxFlipSteps how many steps they may take together.
+	maxFlips     = 24
+	maxFlipSteps = interp.MaxSteps / 2
+)
+
+// A decision is a guess at a branch during start-up, with one way that it did not take.
+type decision struct {
+	pos   finding.Position
+	other int
+	// ahead is what the calls around it could still do.
+	ahead reach.Effects
+}
+
+// sought are the effects that the search looks for.
+const sought = reach.Starts | reach.Drains
+
+// recordDecision keeps the ways that a guess has left, where they could change what the program goes on with.
+func (g *goroutine) recordDecision(pos finding.Position, arms []interp.Arm, chosen branch, choices []branch) {
+	if g.Signalled || len(g.decisions) >= interp.MaxSliceLength {
+		return
+	}
+	var ahead reach.Effects
+	for _, other := range choices {
+		if other.index == chosen.index || other.fails || other.ending == chosen.ending && !computes(arms[other.index].Body) && !computes(arms[chosen.index].Body) {
+			continue
+		}
+		if ahead == 0 {
+			if ahead = g.soughtAhead(); ahead == 0 {
+				return
+			}
+		}
+		g.decisions = append(g.decisions, decision{pos, other.index, ahead})
+	}
+}
+
+// computes reports whether a block assigns or returns something.
+func computes(body *ir.Block) bool {
+	return contains(body, func(n ir.Node) bool {
+		switch n.(type) {
+		case *ir.Assign, *ir.Return:
+			return true
+		}
+		return false
+	})
+}
+
+func (g *goroutine) soughtAhead() reach.Effects {
+	var ahead reach.Effects
+	for _, f := range g.Frames {
+		if f.Func.Body != nil && g.Program.Effects(f.Func).Has(sought&^ahead) {
+			ahead |= g.restOf(f) & sought
+		}
+	}
+	return ahead
+}
+
+// missing returns the first of a server, a subscription and a drain that the path lacks.
+func (p Path) missing() reach.Effects {
+	switch {
+	case !p.Serves():
+		return reach.Serves
+	case !slices.ContainsFunc(p.Subscriptions, (*timeline.Subscription).Stops):
+		return reach.Subscribes
+	case p.Outcome == timeline.Exited && !slices.ContainsFunc(p.MainServers(), func(s *timeline.Server) bool { return len(s.Drains) > 0 || s.Stop != nil }) && len(p.MainServers()) > 0:
+		return reach.Drains
+	}
+	return 0
+}
+
+// rank orders paths by how far they got.
+func (p Path) rank() int {
+	const stage = 1 << 20
+	if p.Outcome == timeline.GaveUp {
+		return -1
+	}
+	return stage*slices.Index([]reach.Effects{reach.Serves, reach.Subscribes, reach.Drains, 0}, p.missing()) + p.entered
+}
+
+// Follow runs a scenario as far as it can be made to go. Where the run misses a server, a subscription or a drain that
+// lay ahead of one of its guesses, the nearest such guesses are taken the other way, and each that gets further is kept.
+func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
+	best, err := retry(ctx, program, scenario)
+	cost, limit := best.cost, best.cost+maxFlipSteps
+	tried := map[decision]bool{}
+	for err == nil && len(tried) < maxFlips && cost < limit && scenario.Entry == nil {
+		next, ok := best.nearest(tried)
+		if !ok {
+			break
+		}
+		tried[decision{pos: next.pos, other: next.other}] = true
+		other := scenario
+		other.Read, other.flips = best.Scenario.Read, map[finding.Position]int{next.pos: next.other}
+		maps.Copy(other.flips, best.Scenario.flips)
+		var path Path
+		path, err = retry(ctx, program, other)
+		if cost += path.cost; path.rank() > best.rank() {
+			best = path
+		}
+	}
+	best.cost = cost
+	return best, err
+}
+
+// nearest returns the latest decision that had what the path lacks ahead of it, and has not been tried.
+func (p Path) nearest(tried map[decision]bool) (decision, bool) {
+	missing := p.missing()
+	for _, d := range slices.Backward(p.decisions) {
+		if _, flipped := p.Scenario.flips[d.pos]; d.ahead.Has(missing) && !flipped && !tried[decision{pos: d.pos, other: d.other}] {
+			return d, true
+		}
+	}
+	return decision{}, false
+}
