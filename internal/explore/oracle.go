@@ -11,6 +11,9 @@ import (
 type oracle struct{ m *run }
 
 func (o oracle) Branch(g *interp.Goroutine, arms []interp.Arm, open []int, pos finding.Position) int {
+	if i, ok := o.m.of(g).guessAtWork(arms, open); ok {
+		return i
+	}
 	return o.m.of(g).guess(arms, open, pos)
 }
 

@@ -82,7 +82,7 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 		continue
 	}
 	if m.Running() && !m.Signalled {
-		m.SendSignal()
+		m.signal()
 	}
 	for m.Signalled && m.Advance() && m.advanceShutdown() {
 		continue

@@ -17,6 +17,9 @@ const maxSelects = 6
 // Slowest returns the slowest shutdown of a path, whose own request is brief. It only fails if ctx is done.
 func Slowest(ctx context.Context, program *reach.Program, path Path) (shutdown.Summary, error) {
 	result := path.Summary()
+	if err := timePreStop(ctx, program, path, &result); err != nil {
+		return shutdown.Summary{}, err
+	}
 	if !result.Handled {
 		return result, nil
 	}

@@ -24,7 +24,10 @@ func (g *Goroutine) builtin(e *ir.Builtin, args []Value) Value {
 	case "append":
 		return g.Append(args[0], args[1:], e.Spread)
 	case "close":
-		g.Close(ChannelOf(args[0]))
+		if c := ChannelOf(args[0]); c != nil && !c.Closed {
+			c.ClosedBy = g.SiteAt(e.Pos, "close")
+			g.Close(c)
+		}
 	case "panic":
 		g.Panic(g.SiteAt(e.Pos, "panic"), args)
 	case "copy":

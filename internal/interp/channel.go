@@ -13,6 +13,8 @@ type Chan struct {
 	Made   finding.Position
 	Buffer []Item
 	Closed bool
+	// ClosedBy is the program's own close, if that was what closed it.
+	ClosedBy ir.Site
 	// ClosedAt is the closer's time, and closedLate is true if that was after the clock started.
 	ClosedAt   Time
 	ClosedLate bool

@@ -22,13 +22,20 @@ func (host) LacksMethod(g *interp.Goroutine, v interp.Value, dynamic *ir.Type, m
 
 func (host) Call(g *interp.Goroutine, fn interp.Value, args []interp.Value, site *ir.Call) interp.Value {
 	c := Of(g).newCall(args, site)
-	switch f := fn.(type) {
-	case *interp.External:
-		c.bind(f, site)
+	external, isExternal := fn.(*interp.External)
+	unknown, isUnknown := fn.(*interp.Unknown)
+	switch {
+	case isExternal:
+		c.bind(external, site)
+	case isUnknown:
+		c.recv = unknown
+		c.wantSourceOf(unknown)
+	}
+	if results, ok := c.observe(); ok {
+		return results
+	}
+	if isExternal {
 		return c.run()
-	case *interp.Unknown:
-		c.recv = f
-		c.wantSourceOf(f)
 	}
 	return c.opaque()
 }

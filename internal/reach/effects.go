@@ -189,6 +189,10 @@ func (p *Program) scan(root ir.Node) *body {
 			if c, ok := n.X.(*ir.Const); ok && n.Type.Name == "syscall.Signal" && c.Int == int64(shutdown.SIGTERM) {
 				b.Effects |= NamesSigterm
 			}
+		case *ir.For:
+			if acceptsInLoop(n) {
+				b.Effects |= Serves
+			}
 		case *ir.Send:
 			b.Effects |= Wakes
 		case *ir.Select:

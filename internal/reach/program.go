@@ -33,6 +33,8 @@ type Program struct {
 	importedOnce, subscribingOnce                                         sync.Once
 	imported, subscribing                                                 []*Dependency
 
+	workIndex
+
 	usesOnce sync.Once
 	uses     []Use
 

@@ -31,6 +31,8 @@ type Launch struct {
 	WorkingDir string
 	// Files are those that the container has. It is nil if none is known.
 	Files Files
+	// KeepsRunning is true if the container is a service, and no job.
+	KeepsRunning bool
 	// Trace asks for Summary.Trace.
 	Trace bool
 }
