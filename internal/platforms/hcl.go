@@ -17,6 +17,11 @@ import (
 // MaxHCLTokens is the most tokens in an HCL file. It bounds the parser's recursion on chains of operators.
 const MaxHCLTokens = 100_000
 
+// onlyInHCL1 are the parser's complaints about what older job files hold: names in quotes, commas, and whole blocks on one line.
+var onlyInHCL1 = []string{
+	"Invalid argument name", "Unexpected comma after argument", "Invalid single-argument block definition", "Argument definition required",
+}
+
 // parseHCL returns nil for a file that is broken, a template or past a limit, and says which.
 func (s *source) parseHCL() *hclsyntax.Body {
 	if why := hclPastLimit(s.Text); why != "" {
@@ -35,8 +40,8 @@ func (s *source) parseHCL() *hclsyntax.Body {
 	switch {
 	case isTemplate(s.Text, parsesAsHCL):
 		s.skipTemplate(pos)
-	case first.Summary == "Invalid argument name":
-		s.skip(pos, "a name in quotes is HCL 1, which is not read", "drop the quotes, or write the block as a map: env = { ... }")
+	case slices.Contains(onlyInHCL1, first.Summary):
+		s.skip(pos, "this line is HCL 1, which is not read", "write it in HCL 2, which Nomad 1.9 and later need")
 	default:
 		s.fail(pos, "invalid HCL: "+strings.ToLower(first.Summary))
 	}
@@ -220,7 +225,7 @@ func (s *scope) template(e *hclsyntax.TemplateExpr, at yamltree.Place) *yamltree
 	var text strings.Builder
 	for _, part := range e.Parts {
 		value := s.value(part)
-		if !s.afford(len(value.Text), at.Position) {
+		if _, written := part.(*hclsyntax.LiteralValueExpr); !written && !s.afford(len(value.Text), at.Position) {
 			n.Unknown = true
 			return n
 		}

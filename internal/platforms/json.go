@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
@@ -23,9 +24,7 @@ func (s *source) parseJSON() *yamltree.Node {
 	})
 	if syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); broken {
 		offset := max(int(syntax.Offset)-1, 0)
-		// The parser stops just behind an action that stands for several values, or for none.
-		stoppedAtAction := strings.Trim(s.Text[lastActionEnd(s.Text, text, offset):offset+min(1, len(text))], " \t\r\n\"{[") == "" && text != s.Text
-		if stoppedAtAction || isTemplate(s.Text, func(filled string) bool { return json.Valid([]byte(filled)) }) {
+		if isTemplate(s.Text, func(filled string) bool { return json.Valid([]byte(filled)) }) || s.hasLooseAction(s.pos(offset).Line) {
 			s.skipTemplate(s.pos(offset))
 		} else {
 			s.fail(s.pos(offset), "invalid JSON: "+syntax.Error())
@@ -42,14 +41,12 @@ func (s *source) parseJSON() *yamltree.Node {
 	return root
 }
 
-// lastActionEnd returns the offset behind the last byte, up to offset, in which text differs from the original.
-func lastActionEnd(original, text string, offset int) int {
-	for end := min(offset+1, len(text)); end > 0; end-- {
-		if original[end-1] != text[end-1] {
-			return end
-		}
-	}
-	return 0
+// hasLooseAction reports whether a line, or the one before, has an action outside a string.
+// One that stands for several values, or for none, stops the parser there.
+func (s *source) hasLooseAction(line int) bool {
+	lines := strings.Split(s.Text, "\n")
+	near := strings.Join(lines[max(line-2, 0):line], "\n")
+	return slices.ContainsFunc(stringOrAction.FindAllString(near, -1), func(match string) bool { return match[0] != '"' })
 }
 
 // A jsonParser builds the tree of valid JSON.

@@ -3,6 +3,7 @@ package platforms
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,21 +20,14 @@ import (
 
 var (
 	jobBlock = regexp.MustCompile(`(?m)^[ \t]*job[ \t]+[^\s=]`)
-	// clientCap is a line of an agent's configuration, which is often a template, and so is not parsed.
-	clientCap = regexp.MustCompile(`(?m)^[^#/\n]*\bmax_kill_timeout[ \t]*=[ \t]*"([^"\n]*)"`)
+	// clientCap is a line of an agent's configuration. That is seldom a file of its own, so it is not parsed.
+	clientCap = regexp.MustCompile(`(?m)^[^#/\n]*max_kill_timeout["']?[ \t]*[=:][ \t]*["']?(\d[\w.]*)`)
+	// provisioning are the endings of the files that write such a configuration.
+	provisioning = []string{".hcl", ".json", ".sh", ".tf", ".tpl", ".tmpl", ".tftpl", ".j2", ".yaml", ".yml", ".nix"}
 )
 
-// readNomad reads a job file, or the cap on kill_timeout in a client's configuration.
 func (r *reader) readNomad(src *source) {
-	if !jobBlock.MatchString(src.Text) {
-		if match := clientCap.FindStringSubmatch(src.Text); match != nil {
-			if period, err := time.ParseDuration(match[1]); err == nil {
-				r.nomadCap = max(r.nomadCap, min(period, manifests.MaxPeriod))
-			}
-		}
-		return
-	}
-	if !src.fits() {
+	if !jobBlock.MatchString(src.Text) || !src.fits() {
 		return
 	}
 	file := src.parseHCL()
@@ -55,13 +49,27 @@ func (r *reader) readNomad(src *source) {
 	}
 }
 
-// capNomadTasks applies the greatest max_kill_timeout in the repository, or else the default one. The client does so in silence.
-func (r *reader) capNomadTasks() {
-	for _, w := range r.Workloads {
-		if w.Platform == manifests.Nomad {
-			w.Grace.Max = r.nomadCap
-			limit(w)
+// capNomadTasks applies the greatest max_kill_timeout in the files, or else the default one. A client does so in silence.
+func (r *reader) capNomadTasks(names []string) {
+	tasks := slices.DeleteFunc(slices.Clone(r.Workloads), func(w *manifests.Workload) bool { return w.Platform != manifests.Nomad })
+	if len(tasks) == 0 {
+		return
+	}
+	var most time.Duration
+	for _, name := range names {
+		if !slices.Contains(provisioning, path.Ext(name)) {
+			continue
 		}
+		if src := r.open(name, false); src != nil && strings.Contains(src.Text, "max_kill_timeout") {
+			for _, match := range clientCap.FindAllStringSubmatch(src.Text, -1) {
+				period, _ := time.ParseDuration(match[1]) // One that does not parse raises nothing.
+				most = max(most, min(period, manifests.MaxPeriod))
+			}
+		}
+	}
+	for _, w := range tasks {
+		w.Grace.Max = most
+		limit(w)
 	}
 }
 

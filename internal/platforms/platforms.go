@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/crash"
@@ -44,8 +43,6 @@ type reader struct {
 	exists map[string]bool
 	// dropIns holds the files of each unit's NAME.service.d folder, sorted.
 	dropIns map[string][]string
-	// nomadCap is the greatest max_kill_timeout in the configurations of Nomad's clients, or 0.
-	nomadCap time.Duration
 	// unread is the first container service that is declared for a tool which is not read.
 	unread *finding.Skip
 }
@@ -70,7 +67,7 @@ func Read(ctx context.Context, in Input) (manifests.Reading, error) {
 			r.Errors = append(r.Errors, finding.Error{Pos: finding.Position{File: name}, Message: err.Error()})
 		}
 	}
-	r.capNomadTasks()
+	r.capNomadTasks(names)
 	for _, d := range in.Deployments {
 		r.add(stated(d))
 	}

@@ -41,6 +41,8 @@ type Result struct {
 	Undeployed []*Service
 	// Images has an entry for each image that no container runs.
 	Images []*Service
+	// Uses says which images and programs each container and build needs.
+	Uses []link.Use
 	// Dockerfiles are those that were read, sorted.
 	Dockerfiles []string
 	// StopSignals has the signals that a program's images and containers stop it with,
@@ -98,7 +100,7 @@ func Check(ctx context.Context, in Input) (Result, error) {
 	}
 
 	result := Result{
-		Report: all.merged(), Services: sorted(services), Images: spare, Dockerfiles: linker.Dockerfiles(),
+		Report: all.merged(), Services: sorted(services), Images: spare, Uses: linker.Uses(), Dockerfiles: linker.Dockerfiles(),
 		StopSignals: stopSignals(slices.Concat(services, spare, undeployed)), Room: room(pods),
 	}
 	if in.Undeployed {

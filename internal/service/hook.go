@@ -22,7 +22,7 @@ type hook struct {
 	missing string
 	// meant is the length of a hook that fails and would do nothing but sleep.
 	meant time.Duration
-	// requests is true if the last of its waits, and the only unknown command, is a request to the program's own server.
+	// requests is true if the last of its waits is a request to the program's own server.
 	requests bool
 }
 
@@ -56,8 +56,11 @@ func (s *Service) readHook() {
 			}
 			wait("preStop sleep", sleep.Pos, budget.FromSeconds(sleep.Seconds), length)
 		}
-		if exec.Opaque {
+		if exec.Opaque && !exec.OnlyRequest {
 			wait("preStop command", written.Pos, 0, shutdown.Unknown)
+		}
+		if s.hook.requests = exec.Request.Text != ""; s.hook.requests {
+			wait("preStop request", written.Pos, 0, shutdown.Unknown)
 		}
 	default:
 		wait("preStop", written.Pos, 0, shutdown.Unknown)

@@ -180,7 +180,10 @@ func addStep(c *shutdown.Summary, verb, rest string, pos finding.Position, launc
 	}
 	switch verb {
 	case "sleep":
-		step.Name, step.Length, c.Delays = "time.Sleep", shutdown.Exact, !c.ListenerClosedAt.IsValid()
+		if err == nil {
+			step.Length = shutdown.Exact
+		}
+		step.Name, c.Delays = "time.Sleep", !c.ListenerClosedAt.IsValid()
 		if c.Delays {
 			c.Delay, c.DelayUnknown = step.Start+step.Duration, err != nil
 		}
