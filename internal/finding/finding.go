@@ -4,8 +4,10 @@ package finding
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -23,7 +25,9 @@ func (p Position) IsValid() bool { return p.File != "" }
 
 // InDependency reports whether p lies in code that the repository only uses. Such
 // a file is named "module@version/file.go" or "std/net/http/server.go", and cannot be opened.
-func (p Position) InDependency() bool { return dependencyFile.MatchString(p.File) }
+func (p Position) InDependency() bool {
+	return (strings.HasPrefix(p.File, "std/") || strings.Contains(p.File, "@v")) && dependencyFile.MatchString(p.File)
+}
 
 var dependencyFile = regexp.MustCompile(`^(std/.*\.go$|[^@]+@v\d+\.\d+\.\d+[^/]*/)`)
 
@@ -110,4 +114,17 @@ type Edit struct {
 	File       string
 	Start, End int
 	Text       string
+}
+
+// MarshalText returns the severity's name.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads a severity's name.
+func (s *Severity) UnmarshalText(text []byte) error {
+	for *s = SeverityNote; *s <= SeverityError; *s++ {
+		if s.String() == string(text) {
+			return nil
+		}
+	}
+	return errors.New("a severity is note, warning or error")
 }
