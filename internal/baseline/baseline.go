@@ -1,5 +1,5 @@
-// Package baseline records the findings that a team has accepted, so that a
-// run fails only on new ones.
+// Package baseline records the findings and skips that a team has accepted, so
+// that a run fails only on new ones.
 package baseline
 
 import (
@@ -9,13 +9,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
 )
 
-// version is the format that this package reads and writes.
-const version = 1
+// The formats. The first has no severities, variants or skips.
+const (
+	firstVersion = 1
+	version      = 2
+)
+
+// A Baseline is the contents of a baseline file, sorted. The zero value accepts nothing, and knows of no skips.
+type Baseline struct {
+	Version  int     `json:"version"`
+	Findings []Entry `json:"findings"`
+	Skipped  []Skip  `json:"skipped"`
+}
 
 // An Entry accepts one finding. It holds no line, so it survives edits around the fault.
 type Entry struct {
@@ -23,56 +32,81 @@ type Entry struct {
 	File    string       `json:"file"`
 	Rule    finding.Rule `json:"rule"`
 	Subject string       `json:"subject"`
-	// ExcessSeconds is the largest overrun of a budget that is accepted.
+	Limit
+	// Variants is empty if the fault does not depend on an overlay or a values file.
+	Variants []Variant `json:"variants,omitempty"`
+	// Code is a hash of the line's text, by which the fault is known after a rename or a move.
+	Code string `json:"code,omitempty"`
+}
+
+// A Limit is how bad an accepted fault may be.
+type Limit struct {
+	Severity finding.Severity `json:"severity,omitempty"`
+	// ExcessSeconds is the overrun of a budget.
 	ExcessSeconds float64 `json:"excessSeconds,omitempty"`
 }
 
-// A Baseline is a sorted list of entries.
-type Baseline []Entry
-
-func entryOf(f finding.Finding) Entry {
-	return Entry{
-		File:          string([]rune(f.Pos.File)), // as JSON will give it back, if it is not UTF-8
-		Rule:          f.Rule,
-		Subject:       string([]rune(f.Subject)),
-		ExcessSeconds: f.Excess.Round(time.Millisecond).Seconds(),
-	}
+// A Variant is one of the ways to deploy for which an entry was written.
+type Variant struct {
+	// Source is the folder of an overlay or a chart, or a Compose file.
+	Source string `json:"source"`
+	// With names the values files or the override on top of it.
+	With string `json:"with,omitempty"`
+	Limit
 }
 
-func compare(a, b Entry) int {
-	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Rule, b.Rule),
-		cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ExcessSeconds, b.ExcessSeconds))
+// A Skip accepts one thing that could not be checked.
+type Skip struct {
+	File string `json:"file"`
+	// Reason has no line numbers in it.
+	Reason string `json:"reason"`
+	Code   string `json:"code,omitempty"`
 }
 
-// New returns the baseline that accepts exactly these findings.
-func New(findings []finding.Finding) Baseline {
-	b := make(Baseline, len(findings))
-	for i, f := range findings {
-		b[i] = entryOf(f)
+// HoldsSkips reports whether b lists every skip that is accepted, so that any other is new.
+func (b Baseline) HoldsSkips() bool { return b.Version > firstVersion }
+
+// New returns the baseline that accepts exactly the findings and skips of a report.
+func New(report finding.Report, repo *Repository) Baseline {
+	b := Baseline{Version: version}
+	for _, f := range report.Findings {
+		b.Findings = append(b.Findings, repo.entryOf(f))
 	}
-	slices.SortFunc(b, compare)
+	for _, s := range report.Skipped {
+		b.Skipped = append(b.Skipped, repo.skipOf(s))
+	}
+	b.sort()
 	return b
 }
 
-// Parse reads a baseline file.
+func (b Baseline) sort() {
+	slices.SortStableFunc(b.Findings, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject),
+			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.ExcessSeconds, b.ExcessSeconds), cmp.Compare(len(a.Variants), len(b.Variants)))
+	})
+	slices.SortFunc(b.Skipped, func(a, b Skip) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Code, b.Code))
+	})
+}
+
+// Parse reads a baseline file of any format up to the current one.
 func Parse(data []byte) (Baseline, error) {
-	var file struct {
-		Version  int      `json:"version"`
-		Findings Baseline `json:"findings"`
-	}
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file)
+	var b Baseline
+	err := json.Unmarshal(data, &b)
 	switch {
-	case file.Version > version:
-		return nil, fmt.Errorf("the baseline has version %d, and this gracelint reads version %d; upgrade it", file.Version, version)
+	case b.Version > version:
+		return Baseline{}, fmt.Errorf("the baseline has version %d, and this gracelint reads version %d; upgrade it", b.Version, version)
 	case err != nil:
-		return nil, fmt.Errorf("not a baseline: %w", err)
-	case file.Version != version:
-		return nil, errors.New("not a baseline: it has no version")
-	case slices.ContainsFunc(file.Findings, func(e Entry) bool { return e.File == "" || e.Rule == "" }):
-		return nil, errors.New("not a baseline: an entry has no file or no rule")
+		return Baseline{}, fmt.Errorf("not a baseline: %w", err)
+	case b.Version < firstVersion:
+		return Baseline{}, errors.New("not a baseline: it has no version")
+	case slices.ContainsFunc(b.Findings, func(e Entry) bool { return e.File == "" || e.Rule == "" }):
+		return Baseline{}, errors.New("not a baseline: an entry has no file or no rule")
+	case b.Version > firstVersion && slices.ContainsFunc(b.Findings, func(e Entry) bool { return e.Severity == 0 }):
+		return Baseline{}, errors.New("not a baseline: an entry has no severity")
 	}
-	slices.SortFunc(file.Findings, compare)
-	return file.Findings, nil
+	b.sort()
+	return b, nil
 }
 
 // Resembles reports whether nothing is lost if a baseline replaces data: it is
@@ -84,55 +118,29 @@ func Resembles(data []byte) bool {
 // Bytes returns the file: JSON with one entry on each line, which reads well in a diff.
 func (b Baseline) Bytes() ([]byte, error) {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "{\n  \"version\": %d,\n  \"findings\": [", version)
-	encoder := json.NewEncoder(&out)
+	fmt.Fprintf(&out, "{\n  \"version\": %d", b.Version)
+	err := writeList(&out, "findings", b.Findings)
+	if err == nil && b.HoldsSkips() {
+		err = writeList(&out, "skipped", b.Skipped)
+	}
+	out.WriteString("\n}\n")
+	return out.Bytes(), err
+}
+
+func writeList[T Entry | Skip](out *bytes.Buffer, key string, list []T) error {
+	fmt.Fprintf(out, ",\n  %q: [", key)
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	for i, entry := range b {
+	for i, entry := range list {
 		if i > 0 {
 			out.WriteString(",")
 		}
 		out.WriteString("\n    ")
 		if err := encoder.Encode(entry); err != nil {
-			return nil, err
+			return err
 		}
 		out.Truncate(out.Len() - len("\n"))
 	}
-	out.WriteString("\n  ]\n}\n")
-	return out.Bytes(), nil
-}
-
-// Filter returns the findings that b does not accept, and the entries for which
-// there is no finding any more. Each entry accepts one finding at most.
-func (b Baseline) Filter(findings []finding.Finding) (fresh []finding.Finding, stale []Entry) {
-	fault := func(e Entry) Entry { e.ExcessSeconds = 0; return e }
-	open := map[Entry][]Entry{}
-	for _, e := range b {
-		open[fault(e)] = append(open[fault(e)], e)
-	}
-	// take uses up the tightest entry that covers e, leaving the looser ones for worse overruns.
-	take := func(e Entry) bool {
-		entries := open[fault(e)]
-		i := slices.IndexFunc(entries, func(held Entry) bool { return held.ExcessSeconds >= e.ExcessSeconds })
-		if i >= 0 {
-			open[fault(e)] = slices.Delete(entries, i, i+1)
-		}
-		return i >= 0
-	}
-
-	fresh = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return take(entryOf(f)) })
-	// An accepted overrun that has shrunk into the margin is an improvement, and must not fail the run.
-	fresh = slices.DeleteFunc(fresh, func(f finding.Finding) bool {
-		before := fault(entryOf(f))
-		before.Rule = finding.GraceTooShort
-		return f.Rule == finding.GraceMargin && take(before)
-	})
-	// The entry of an overrun that has grown is outdated, but its fault is still there.
-	for _, f := range fresh {
-		take(fault(entryOf(f)))
-	}
-	for _, entries := range open {
-		stale = append(stale, entries...)
-	}
-	slices.SortFunc(stale, compare)
-	return fresh, stale
+	out.WriteString("\n  ]")
+	return nil
 }

@@ -22,18 +22,22 @@ import (
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/shipping"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 // Options say what to check.
 type Options struct {
 	Tree   *discover.Tree
 	Config *config.Config
+	// ConfigFile is the name of the configuration, if it lies in the repository.
+	ConfigFile string
 	// Tags are Go build tags.
 	Tags []string
 	// Stdin, if it is not nil, holds rendered manifests, which are checked in place of the patterns.
 	Stdin []byte
-	// Undeployed adds the serving programs that no container runs to the services.
-	Undeployed bool
+	// Trace records each service's run.
+	Trace bool
 	// Begin, if it is not nil, is told of each task as it starts, and returns what to call at its end.
 	Begin func(task string) (end func())
 }
@@ -41,12 +45,16 @@ type Options struct {
 // A Result is what a check found in the selected files, sorted.
 type Result struct {
 	finding.Report
-	Services []*service.Service
+	// Services are the containers, and then the serving programs that none runs.
+	Services []verdict.Service
+	Programs []verdict.Program
 	Checked  report.Checked
 	// Whole is what was found in the whole repository, apart from what is ignored.
 	Whole finding.Report
-	// Covers reports whether the check would have found any fault of a rule in a file.
-	Covers func(file string, rule finding.Rule) bool
+	// Selects reports whether the patterns ask about a file.
+	Selects func(file string) bool
+	// Complete reports whether a rule was on, and nothing that it reads was broken or skipped.
+	Complete func(finding.Rule) bool
 }
 
 // A run is one check.
@@ -58,6 +66,7 @@ type run struct {
 	manifests sources.Result
 	platforms manifests.Reading
 	joined    service.Result
+	layout    *shipping.Layout
 
 	mu sync.Mutex
 	// failures are those of gracelint itself, which can damage any answer.
@@ -77,8 +86,10 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 	r.manifests.Add(r.platforms.Report)
 	r.manifests.Workloads = append(r.manifests.Workloads, r.platforms.Workloads...)
 	r.manifests.Files = append(r.manifests.Files, r.platforms.Files...)
+	r.markUnshipped()
 	r.do("linking containers, images and programs", func() error { return r.checkServices(ctx) })
 	r.recheckPrograms(ctx)
+	r.do("finishing the check of Go", func() error { r.finishGo(ctx); return nil })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -122,13 +133,16 @@ func (r *run) readPlatforms(ctx context.Context) (err error) {
 }
 
 func (r *run) checkServices(ctx context.Context) (err error) {
-	input := service.Input{FS: r.fsys, Files: r.Tree.Files, Workloads: r.manifests.Workloads, Undeployed: r.Undeployed}
+	input := service.Input{FS: r.fsys, Files: r.Tree.Files, Workloads: r.manifests.Workloads, Undeployed: true}
 	for _, name := range r.Tree.Files {
 		if dockerfile.IsName(name) {
 			input.Dockerfiles = append(input.Dockerfiles, name)
 		}
 	}
 	for _, p := range r.code.programs {
+		if r.Trace {
+			p.Code = traced{p.Code}
+		}
 		input.Programs = append(input.Programs, p.Program)
 	}
 	for _, l := range r.Config.Links {

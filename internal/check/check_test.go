@@ -83,14 +83,26 @@ func TestPanicLosesOnlyItsTask(t *testing.T) {
 }
 
 func TestSharedFaultIsReportedOnce(t *testing.T) {
-	fault := func(subject string, severity finding.Severity) finding.Finding {
-		return finding.Finding{Rule: finding.MissingSigterm, Pos: finding.Position{File: "a.go", Line: 3}, Subject: subject, Severity: severity}
+	fault := func(program, subject string, severity finding.Severity) finding.Finding {
+		return finding.Finding{
+			Rule: finding.MissingSigterm, Pos: finding.Position{File: "a.go", Line: 3}, Subject: subject, Severity: severity, Programs: []string{program},
+		}
 	}
-	report := finding.Report{Findings: []finding.Finding{
-		fault("b", finding.SeverityWarning), fault("a", finding.SeverityWarning), fault("b", finding.SeverityError),
-	}}
-	sortReport(&report)
-	if got := report.Findings; len(got) != 2 || got[0].Subject != "a" || got[1].Severity != finding.SeverityError {
-		t.Errorf("got %v", got)
+	got := mergeFindings([]finding.Finding{
+		fault(".", "b", finding.SeverityWarning), fault(".", "a", finding.SeverityWarning), fault(".", "b", finding.SeverityError),
+	}, nil)
+	if len(got) != 2 || got[0].Subject != "a" || got[1].Severity != finding.SeverityError {
+		t.Errorf("in one program, got %v", got)
+	}
+
+	shared := []finding.Finding{fault("examples/x", "0", finding.SeverityNote)}
+	for _, name := range strings.Fields("g f e d c b a") {
+		shared = append(shared, fault("cmd/"+name, name, finding.SeverityError))
+	}
+	got = mergeFindings(shared, nil)
+	if len(got) != 1 || got[0].Severity != finding.SeverityError || got[0].Subject != "a" || len(got[0].OtherSubjects) != 7 ||
+		got[0].Message != " (in the programs ./cmd/a, ./cmd/b, ./cmd/c, ./cmd/d, ./cmd/e and 2 more)" ||
+		len(got[0].Related) != 2 || got[0].Related[1].Message != "./cmd/g has it too" {
+		t.Errorf("in several programs, got %v", got)
 	}
 }

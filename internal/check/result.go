@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
@@ -13,13 +12,19 @@ func (r *run) result() *Result {
 	whole := r.gather()
 	complete := r.completeRules()
 	r.applyIgnores(&whole, complete)
-	whole.Findings = r.Config.Apply(whole.Findings)
-	sortReport(&whole)
+	whole.Findings = r.setSeverities(whole.Findings)
 
 	s := r.newSelection()
-	result := &Result{Whole: whole, Services: s.services()}
-	result.Covers = func(file string, rule finding.Rule) bool { return s.has(file) && complete(rule) }
-	result.Checked = s.count(result.Services)
+	result := &Result{Selects: s.has, Complete: complete}
+	// Each program's own severity counts for its verdict, so that comes before the merging.
+	result.Services, result.Programs = s.verdicts(whole.Findings)
+	mains := map[string]finding.Position{}
+	for _, p := range r.code.programs {
+		mains[p.Dir] = p.Pos
+	}
+	whole.Findings = mergeFindings(whole.Findings, mains)
+	sortProblems(&whole)
+	result.Whole, result.Checked = whole, s.count(result.Services)
 	for _, f := range whole.Findings {
 		if s.hasFinding(f) {
 			result.Findings = append(result.Findings, f)
@@ -37,7 +42,7 @@ func (r *run) result() *Result {
 		result.Errors = append(result.Errors, r.Tree.Unmatched...)
 	}
 	result.Whole.Errors = slices.Concat(whole.Errors, r.failures)
-	sortReport(&result.Report)
+	sortProblems(&result.Report)
 	return result
 }
 
@@ -47,8 +52,13 @@ func (r *run) gather() finding.Report {
 	all.Add(r.manifests.Report)
 	all.Add(r.joined.Report)
 	all.Add(r.code.libraries)
+	all.Skipped = append(all.Skipped, r.unmatchedLibraries()...)
 	for _, p := range r.code.programs {
+		from := len(all.Findings)
 		all.Add(p.report)
+		for i := from; i < len(all.Findings); i++ {
+			all.Findings[i].Programs = []string{p.Dir}
+		}
 	}
 	for _, t := range r.code.targets {
 		for _, problem := range t.problems {
@@ -68,32 +78,4 @@ func (r *run) original(name string) string {
 		return target
 	}
 	return name
-}
-
-// A fault is what makes two findings the same, whichever programs or variants they came from.
-type fault struct {
-	rule    finding.Rule
-	pos     finding.Position
-	subject string
-}
-
-func faultOf(f finding.Finding) fault { return fault{f.Rule, f.Pos, f.Subject} }
-
-// sortReport puts a report in a fixed order, and keeps the worst of each set of duplicates.
-func sortReport(report *finding.Report) {
-	slices.SortStableFunc(report.Findings, func(a, b finding.Finding) int {
-		return cmp.Or(a.Pos.Compare(b.Pos), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject),
-			cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.Excess, a.Excess), cmp.Compare(a.Message, b.Message))
-	})
-	report.Findings = slices.CompactFunc(report.Findings, func(a, b finding.Finding) bool { return faultOf(a) == faultOf(b) })
-
-	slices.SortFunc(report.Skipped, func(a, b finding.Skip) int {
-		return cmp.Or(a.Pos.Compare(b.Pos), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Remedy, b.Remedy))
-	})
-	report.Skipped = slices.Compact(report.Skipped)
-
-	slices.SortFunc(report.Errors, func(a, b finding.Error) int {
-		return cmp.Or(a.Pos.Compare(b.Pos), cmp.Compare(a.Message, b.Message))
-	})
-	report.Errors = slices.Compact(report.Errors)
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/report"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 // A selection is the part of a run that the patterns ask about, less what is excluded.
 type selection struct {
 	*run
-	// faults and errors come from a selected program, in whichever of its packages they lie.
-	faults map[fault]bool
-	errors map[finding.Error]bool
+	// programs has the folders of the selected programs, and errors theirs, in whichever of their packages they lie.
+	programs map[string]bool
+	errors   map[finding.Error]bool
 	// linkTargets are the files that a selected symbolic link stands for.
 	linkTargets map[string]bool
 	// goDirs are the folders with a selected Go file, and folders all those with any selected file below them.
@@ -26,8 +27,8 @@ type selection struct {
 
 func (r *run) newSelection() *selection {
 	s := &selection{
-		run:    r,
-		faults: map[fault]bool{}, errors: map[finding.Error]bool{},
+		run:      r,
+		programs: map[string]bool{}, errors: map[finding.Error]bool{},
 		linkTargets: map[string]bool{}, goDirs: map[string]bool{}, folders: map[string]bool{},
 	}
 	for _, name := range r.Tree.Files {
@@ -48,9 +49,7 @@ func (r *run) newSelection() *selection {
 		if !s.has(p.Pos.File) {
 			continue
 		}
-		for _, f := range p.report.Findings {
-			s.faults[faultOf(f)] = true
-		}
+		s.programs[p.Dir] = true
 		for _, e := range p.report.Errors {
 			s.errors[e] = true
 		}
@@ -63,7 +62,16 @@ func (s *selection) has(name string) bool {
 	if s.Stdin != nil {
 		return name == manifests.StandardInput
 	}
-	return name != "" && (s.Tree.Selects(name, s.Config.Excludes) || s.linkTargets[name] && !s.Config.Excludes(name))
+	return name != "" && !s.inDependency(name) && (s.Tree.Selects(name, s.Config.Excludes) || s.linkTargets[name] && !s.Config.Excludes(name))
+}
+
+// inDependency reports whether a file is no part of the repository, which may have a folder named std.
+func (r *run) inDependency(name string) bool {
+	if !(finding.Position{File: name}).InDependency() {
+		return false
+	}
+	_, listed := slices.BinarySearch(r.Tree.Files, name)
+	return !listed
 }
 
 // admits reports whether something in a file may be shown for the sake of another file that is selected.
@@ -76,25 +84,24 @@ func (s *selection) mayEdit(name string) bool {
 }
 
 func (s *selection) hasFinding(f finding.Finding) bool {
-	return s.admits(f.Pos.File) && (s.faults[faultOf(f)] || slices.ContainsFunc(ignore.Files(f), s.has))
+	selected := slices.ContainsFunc(f.Programs, func(dir string) bool { return s.programs[dir] })
+	return s.admits(f.Pos.File) && (selected || slices.ContainsFunc(ignore.Files(f), s.has))
 }
 
-func (s *selection) services() []*service.Service {
-	return slices.DeleteFunc(slices.Concat(s.joined.Services, s.joined.Undeployed), func(svc *service.Service) bool {
-		files := []string{svc.Pos.File, svc.Dockerfile}
-		if svc.Workload != nil {
-			files = append(files, svc.Workload.Grace.Pos.File, svc.Workload.Variant.Root)
-		}
-		if svc.Program != nil {
-			files = append(files, svc.Program.Pos.File)
-		}
-		return !s.admits(svc.Pos.File) || !slices.ContainsFunc(files, s.has)
-	})
+func (s *selection) hasService(svc *service.Service) bool {
+	files := []string{svc.Pos.File, svc.Dockerfile}
+	if svc.Workload != nil {
+		files = append(files, svc.Workload.Grace.Pos.File, svc.Workload.Variant.Root)
+	}
+	if svc.Program != nil {
+		files = append(files, svc.Program.Pos.File)
+	}
+	return s.admits(svc.Pos.File) && slices.ContainsFunc(files, s.has)
 }
 
 // problems returns the errors and skips that bear on the selection. An error that
 // lies outside it fails nothing, but is listed as skipped if the answer may suffer from it.
-func (s *selection) problems(whole finding.Report, services []*service.Service) finding.Report {
+func (s *selection) problems(whole finding.Report, services []verdict.Service) finding.Report {
 	linked, unlinked := map[string]bool{}, false
 	for _, svc := range services {
 		if svc.Program != nil {
@@ -132,7 +139,7 @@ func (s *selection) problems(whole finding.Report, services []*service.Service) 
 			kept.Errors = append(kept.Errors, e)
 		} else if bears {
 			kept.Skipped = append(kept.Skipped, finding.Skip{
-				Pos: e.Pos, Reason: e.Message, Remedy: "mend that: what was asked about depends on it",
+				Pos: e.Pos, Reason: e.Message, Remedy: "fix that: what was asked about depends on it",
 			})
 		}
 	}
@@ -157,7 +164,7 @@ func (s *selection) sharesSource(name string) bool {
 	return ok && s.folders[chart]
 }
 
-func (s *selection) count(services []*service.Service) report.Checked {
+func (s *selection) count(services []verdict.Service) report.Checked {
 	var checked report.Checked
 	packages := map[string]bool{}
 	for _, t := range s.code.targets {

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -46,16 +43,23 @@ func (c *command) check(ctx context.Context, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	if s.writeBaseline != "" {
-		if accepted, err = s.saveBaseline(ctx, result.Findings); err != nil {
-			return err
-		}
+	outcome, err := s.applyBaseline(ctx, accepted, result)
+	if err != nil {
+		return err
 	}
+	s.holdsSkips = accepted.HoldsSkips()
 	run := s.newReport(result)
-	run.Fixed = len(plan.Before.Findings) - len(result.Findings)
-	run.Findings, run.Stale = accepted.Filter(result.Findings)
+	run.Fixed = max(len(plan.Before.Findings)-len(result.Findings), 0)
+	run.Findings, run.Stale = outcome.Fresh.Findings, outcome.Stale
 	run.Accepted = len(result.Findings) - len(run.Findings)
-	run.Stale = slices.DeleteFunc(run.Stale, func(e baseline.Entry) bool { return !result.Covers(e.File, e.Rule) })
+	run.AcceptedSkips = map[finding.Skip]bool{}
+	for _, skip := range result.Skipped {
+		run.AcceptedSkips[skip] = true
+	}
+	for _, skip := range outcome.Fresh.Skipped {
+		delete(run.AcceptedSkips, skip)
+	}
+	run.Notes = s.notes || s.fails(finding.Finding{Severity: finding.SeverityNote})
 
 	if err := s.write(ctx, func(format report.Format, color bool) ([]byte, error) {
 		run.Color = color
@@ -76,7 +80,7 @@ func (s *session) plan(ctx context.Context, accepted baseline.Baseline) (fix.Pla
 		if err != nil || !s.fix && !s.diff {
 			return result, fix.Verdict{}, err
 		}
-		fresh, _ := accepted.Filter(result.Findings)
+		fresh := s.compare(accepted, result, fsys).Fresh.Findings
 		return result, fix.Verdict{Reported: fresh, Whole: result.Whole}, nil
 	})
 }
@@ -111,49 +115,4 @@ func (s *session) printDiff(ctx context.Context, changes []fix.Change) error {
 		return send(ctx, s.Stdout, []byte(escape.Lines(diff.String())))
 	}
 	return send(ctx, s.Stdout, []byte(diff.String()))
-}
-
-func (s *session) readBaseline() (baseline.Baseline, error) {
-	if s.baseline == "" {
-		return nil, nil
-	}
-	data, err := s.fsys.WithIgnored().ReadPath(s.abs(s.baseline))
-	if errors.Is(err, fs.ErrNotExist) {
-		if s.writeBaseline != "" {
-			return nil, nil
-		}
-		return nil, fmt.Errorf("there is no baseline %s; write one with --write-baseline %[1]s", s.baseline)
-	}
-	var accepted baseline.Baseline
-	if err == nil {
-		accepted, err = baseline.Parse(data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.baseline, err)
-	}
-	return accepted, nil
-}
-
-// mayWriteBaseline keeps "--write-baseline deploy.yaml", meant as a pattern, from destroying that file.
-func (s *session) mayWriteBaseline() error {
-	if s.writeBaseline == "" {
-		return nil
-	}
-	file := s.abs(s.writeBaseline)
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	if data, err := s.fsys.WithIgnored().ReadPath(file); err == nil && !baseline.Resembles(data) {
-		return fmt.Errorf("--write-baseline would replace %s, which is no baseline; name another file, or remove it first", s.writeBaseline)
-	}
-	return nil
-}
-
-func (s *session) saveBaseline(ctx context.Context, findings []finding.Finding) (baseline.Baseline, error) {
-	accepted := baseline.New(findings)
-	data, err := accepted.Bytes()
-	if err != nil {
-		return nil, err
-	}
-	return accepted, s.writeFile(ctx, s.writeBaseline, data)
 }

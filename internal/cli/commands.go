@@ -22,8 +22,9 @@ type command struct {
 }
 
 const about = `Gracelint finds why a service drops requests or is killed when it is stopped.
-It reads Go code, Dockerfiles, Kubernetes manifests, Helm charts, kustomizations
-and Compose files, and adds up a shutdown's waits against the grace period.
+It reads Go code, Dockerfiles and the files that deploy them (Kubernetes, Helm,
+Kustomize, Compose and others), and adds up a shutdown's waits against the
+grace period.
 
 A pattern is a Go package pattern, a folder or a file; the default is ./...
 Patterns choose where findings are reported. The rest of the repository is still
@@ -32,10 +33,13 @@ read for links. The pattern - reads rendered manifests from standard input.
 Exit status:
   0  nothing at or above --fail-on
   1  findings
-  2  the answer is incomplete: bad usage or configuration, or broken input`
+  2  the answer is incomplete: bad usage or configuration, broken input, or
+     a skip that the baseline does not hold`
 
 const examples = `  gracelint                                    check the repository
-  gracelint --fix ./cmd/api                    mend what can be mended there
+  gracelint services                           list each service with its verdict
+  gracelint explain api                        draw one service's shutdown
+  gracelint --fix ./cmd/api                    fix what can be fixed there
   gracelint --write-baseline baseline.json     accept today's findings
   gracelint --format github --format sarif=gracelint.sarif
   helm template ./chart | gracelint -`
@@ -60,15 +64,27 @@ func (c *command) root() *cobra.Command {
 	c.addGateFlags(root)
 
 	explain := &cobra.Command{
-		Use:   "explain [flags] [pattern ...]",
+		Use:   "explain [flags] [NAME | pattern ...]",
 		Short: "Draw each service's shutdown as a timeline",
 		Long: "Explain draws each service's shutdown as a timeline, with how its parts were\n" +
-			"linked and where the analysis lost track. Findings do not set its exit status.",
+			"linked and where the analysis lost track. A NAME picks one service. Findings do\n" +
+			"not set its exit status.",
 		RunE: func(cmd *cobra.Command, args []string) error { return c.explain(cmd.Context(), args) },
 	}
 	c.addInputFlags(explain, explainFormats)
+	explain.Flags().BoolVar(&c.trace, "trace", false, "print the analysis: each function entered, each\nguess, and where it lost track")
 
-	root.AddCommand(explain, &cobra.Command{
+	services := &cobra.Command{
+		Use:   "services [flags] [pattern ...]",
+		Short: "List each service with its budget and its verdict",
+		Long: "Services prints a row for each container in each variant, and for each serving\n" +
+			"program that no container runs. The verdict is ok, fault or unknown. Findings\n" +
+			"do not set its exit status.",
+		RunE: func(cmd *cobra.Command, args []string) error { return c.services(cmd.Context(), args) },
+	}
+	c.addInputFlags(services, explainFormats)
+
+	root.AddCommand(services, explain, &cobra.Command{
 		Use:       "rules [NAME]",
 		Short:     "List the rules, or print one rule's page",
 		Args:      cobra.MaximumNArgs(1),

@@ -15,12 +15,13 @@ import (
 )
 
 type flags struct {
-	formats                 []string
-	configFile              string
-	disable, tags           []string
-	color, failOn           choice
-	strict, fix, diff       bool
-	baseline, writeBaseline string
+	formats                                []string
+	configFile                             string
+	disable, tags                          []string
+	color, failOn                          choice
+	strict, fix, diff                      bool
+	notes, trace                           bool
+	baseline, writeBaseline, pruneBaseline string
 }
 
 // A choice is a flag that takes one of a few words.
@@ -59,11 +60,13 @@ func (f *flags) addGateFlags(cmd *cobra.Command) {
 	f.failOn = choice{"warning", []string{"error", "warning", "note", "never"}}
 	set := cmd.Flags()
 	set.Var(&f.failOn, "fail-on", "the least `SEVERITY` that fails the run: error,\nwarning, note or never")
+	set.BoolVar(&f.notes, "notes", false, "show the notes, which are otherwise only counted")
 	set.StringSliceVar(&f.disable, "disable", nil, "switch a `RULE` off; may be repeated")
 	set.BoolVar(&f.fix, "fix", false, "apply the fixes, and report what is left")
 	set.BoolVar(&f.diff, "diff", false, "print the fixes as a unified diff; change nothing")
-	set.StringVar(&f.baseline, "baseline", "", "fail only on findings that `FILE` does not hold")
-	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept every finding, by writing them to `FILE`")
+	set.StringVar(&f.baseline, "baseline", "", "fail only on findings and skips that `FILE`\ndoes not hold")
+	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept every finding and skip, by writing them\nto `FILE`")
+	set.StringVar(&f.pruneBaseline, "prune-baseline", "", "like --baseline, and drop from `FILE` what is\nfixed; adds nothing")
 	complete(cmd, "fail-on", f.failOn.words)
 	complete(cmd, "disable", names(finding.Rules()))
 }
@@ -102,6 +105,12 @@ func (f *flags) validate(patterns []string) error {
 		return errors.New("--diff shows what --fix would do; give only one of them")
 	case strings.HasSuffix(f.writeBaseline, "..."):
 		return fmt.Errorf("--write-baseline takes a file, as in --write-baseline .gracelint-baseline.json %s", f.writeBaseline)
+	case strings.HasSuffix(f.pruneBaseline, "..."):
+		return fmt.Errorf("--prune-baseline takes a file, as in --prune-baseline .gracelint-baseline.json %s", f.pruneBaseline)
+	case f.pruneBaseline != "" && (f.writeBaseline != "" || f.baseline != "" && f.baseline != f.pruneBaseline):
+		return errors.New("--prune-baseline reads and writes one file; give it without --baseline and --write-baseline")
+	case f.pruneBaseline != "" && f.diff:
+		return errors.New("--diff changes nothing; run --prune-baseline on its own")
 	case f.writeBaseline != "" && f.diff:
 		return errors.New("--diff changes nothing; run --write-baseline on its own")
 	}

@@ -16,9 +16,11 @@ import (
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/discover"
 	"github.com/gracelint/gracelint/internal/explain"
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/repo"
 	"github.com/gracelint/gracelint/internal/report"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 // A session is a command with its repository open.
@@ -32,6 +34,8 @@ type session struct {
 	piped    bool
 	outputs  []output
 	options  check.Options
+	// holdsSkips is true under a baseline that lists the accepted skips, so that any other fails the run.
+	holdsSkips bool
 }
 
 // open finds the repository. The caller closes the session.
@@ -127,6 +131,7 @@ func (s *session) readConfig() (*config.Config, error) {
 	}
 	cfg := &config.Config{}
 	if file != "" {
+		s.options.ConfigFile, _ = s.fsys.Name(file)
 		if cfg, err = config.Load(s.fsys.WithIgnored(), file, s.relative(file)); err != nil {
 			return nil, err
 		}
@@ -170,6 +175,14 @@ func (s *session) abs(name string) string {
 	return filepath.Clean(name)
 }
 
+// inDir returns the path of a file that the user named, before a repository is open.
+func (c *command) inDir(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(c.Dir, name)
+}
+
 // relative returns an absolute path as it is shown: from the working folder, with forward slashes.
 func (s *session) relative(abs string) string {
 	if rel, err := filepath.Rel(s.wd, abs); err == nil {
@@ -183,36 +196,61 @@ func (s *session) shown(name string) string {
 	if name == manifests.StandardInput {
 		return name
 	}
+	if (finding.Position{File: name}).InDependency() {
+		if _, err := s.fsys.Stat(name); err != nil {
+			return name
+		}
+	}
 	return s.relative(s.fsys.Path(name))
+}
+
+// rooted returns a name in the file system as a path from the repository that the command is run in.
+func (s *session) rooted(name string) string {
+	if rel, err := filepath.Rel(s.place.Home, s.fsys.Path(name)); err == nil {
+		return filepath.ToSlash(rel)
+	}
+	return name
 }
 
 // newReport returns the report of a result.
 func (s *session) newReport(result *check.Result) report.Run {
+	o := explain.Options{Path: s.shown}
+	containers := slices.DeleteFunc(slices.Clone(result.Services), func(svc verdict.Service) bool { return svc.Container == nil })
 	return report.Run{
 		Report:   result.Report,
-		Services: explain.Records(result.Services, explain.Options{Path: s.shown}),
+		Services: explain.Records(containers, o),
+		Programs: explain.ProgramRecords(result.Programs, o),
+		Unknown:  explain.CountUnknown(explain.Subject{Services: result.Services, Programs: result.Programs}),
 		Checked:  result.Checked,
 		Version:  s.Version,
 		FS:       s.fsys,
 		Path:     s.shown,
+		Rooted:   s.rooted,
 	}
 }
 
 // conclude sets the status of a run that is incomplete. If the report has not
 // shown why, it says so on standard error, where a CI log has it.
 func (s *session) conclude(ctx context.Context, run report.Run, shown bool) error {
-	failsStrictly := s.strict && len(run.Skipped) > 0
-	if len(run.Errors) == 0 && !failsStrictly {
+	skips := len(run.NewSkips())
+	skipsFail := skips > 0 && (s.strict || s.holdsSkips)
+	if len(run.Errors) == 0 && !skipsFail {
 		return nil
 	}
 	s.status = statusIncomplete
 	var why []byte
-	if !shown {
-		run.Color = s.wantsColor(s.Stderr)
+	if run.Color = s.wantsColor(s.Stderr); !shown {
 		why = run.ErrorLines()
 	}
-	if failsStrictly {
-		why = fmt.Appendf(why, "gracelint: --strict fails the run: %d skipped\n", len(run.Skipped))
+	switch {
+	case !skipsFail:
+	case s.holdsSkips:
+		if !shown {
+			why = append(why, run.SkipLines()...)
+		}
+		why = fmt.Appendf(why, "gracelint: %d skipped that the baseline does not hold; make it checkable, or accept it with --write-baseline\n", skips)
+	default:
+		why = fmt.Appendf(why, "gracelint: --strict fails the run: %d skipped\n", skips)
 	}
 	return send(ctx, s.Stderr, why)
 }

@@ -113,6 +113,22 @@ func (t *Tree) Ships(name string) bool {
 	return true
 }
 
+// Named returns the files and folders that the patterns name outright.
+func (t *Tree) Named() []string {
+	names := make([]string, len(t.patterns))
+	for i, p := range t.patterns {
+		names[i] = p.base
+	}
+	return names
+}
+
+// HasPackages reports whether an import path, or a pattern of them, stands for a folder of the repository.
+func (t *Tree) HasPackages(fsys fs.FS, text string) bool {
+	return slices.ContainsFunc(importPatterns(fsys, t.Files, []string{text}), func(p pattern) bool {
+		return slices.ContainsFunc(t.Files, p.selects)
+	})
+}
+
 // NamedGoFiles returns the Go files that only a pattern's naming them, or their folder, brings in.
 func (t *Tree) NamedGoFiles() []string {
 	var named []string

@@ -4,6 +4,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/budget"
@@ -13,6 +14,7 @@ import (
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/service"
 	"github.com/gracelint/gracelint/internal/shutdown"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 // Options say how to show a shutdown.
@@ -35,6 +37,59 @@ func (o Options) place(pos finding.Position) string {
 	return pos.String()
 }
 
+// program returns a program's folder as the go command takes it.
+func (o Options) program(p *link.Program) string {
+	dir := o.path(p.Dir)
+	if dir == "." || strings.HasPrefix(dir, "../") || dir == ".." || strings.HasPrefix(dir, "/") {
+		return dir
+	}
+	return "./" + dir
+}
+
+func (o Options) remarkOf(s finding.Skip) remark {
+	if s.Remedy == "" {
+		return remark{o.place(s.Pos), s.Reason}
+	}
+	return remark{o.place(s.Pos), s.Reason + ". Help: " + s.Remedy}
+}
+
+// A Subject is what there is to show.
+type Subject struct {
+	Services []verdict.Service
+	Programs []verdict.Program
+	// Skipped is all that the run could not check.
+	Skipped []finding.Skip
+}
+
+// Named returns the services that one of the names stands for: that of a container
+// or its workload or, if none has it, that of a program.
+func Named(services []verdict.Service, names ...string) []verdict.Service {
+	isNamed := func(s verdict.Service, name string) bool {
+		return s.Name == name || titleOf(s.Service) == name || s.Workload != nil && (s.Workload.Name == name || s.Workload.DeclaredName == name)
+	}
+	ofProgram := map[string]bool{}
+	for _, name := range names {
+		ofProgram[name] = !slices.ContainsFunc(services, func(s verdict.Service) bool { return isNamed(s, name) })
+	}
+	return slices.DeleteFunc(slices.Clone(services), func(s verdict.Service) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			return isNamed(s, name) || ofProgram[name] && s.Program != nil && s.Program.Name() == name
+		})
+	})
+}
+
+// titleOf names a container, with its workload if that has another name.
+func titleOf(s *service.Service) string {
+	if w := s.Workload; w != nil && w.DeclaredName != s.Name && w.DeclaredName != "" {
+		return w.DeclaredName + "/" + s.Name
+	}
+	return s.Name
+}
+
+func hasNoLimit(s *service.Service) bool {
+	return s.Workload != nil && s.Workload.Grace.State == manifests.GraceUnlimited
+}
+
 // A story is all that is told of one service, in no format yet. Its text is not escaped.
 type story struct {
 	title string
@@ -46,8 +101,13 @@ type story struct {
 	// chart has no rows if there is nothing to draw.
 	chart   chart
 	remarks []remark
-	verdict string
+	// timing holds the budget against the grace period, in its tone.
+	timing  string
 	tone    tone
+	grounds verdict.Grounds
+	// alsoAt has the other places that declare the same service.
+	alsoAt []string
+	trace  []string
 	// onlyGrace is the grace period of a container of which nothing else is known.
 	onlyGrace string
 }
@@ -57,7 +117,7 @@ type remark struct{ place, text string }
 
 // stories tells each service once for all the variants in which it is the same.
 // The brief ones are of containers with only a grace period, and take a line each.
-func stories(services []*service.Service, o Options) (full, brief []story) {
+func stories(services []verdict.Service, o Options) (full, brief []story) {
 	var (
 		all      []story
 		variants [][]manifests.Variant
@@ -65,13 +125,16 @@ func stories(services []*service.Service, o Options) (full, brief []story) {
 	index := map[string]int{}
 	for _, s := range services {
 		st := tell(s, o)
-		key := fmt.Sprintf("%#v", st)
+		key := st.key(s)
 		i, seen := index[key]
 		if !seen {
 			i, index[key] = len(all), len(all)
 			all, variants = append(all, st), append(variants, nil)
 		}
 		variants[i] = append(variants[i], s.Variant())
+		if at := st.chain[0]; at != all[i].chain[0] && !slices.Contains(all[i].alsoAt, at) {
+			all[i].alsoAt = append(all[i].alsoAt, at)
+		}
 	}
 	for i, st := range all {
 		if st.variants = strings.TrimSpace(manifests.HoldsFor(variants[i]...)); st.onlyGrace != "" {
@@ -82,6 +145,49 @@ func stories(services []*service.Service, o Options) (full, brief []story) {
 	}
 	return full, brief
 }
+
+// key is equal for the stories that differ only in the lines which set the same things.
+func (st story) key(s verdict.Service) string {
+	if st.onlyGrace != "" {
+		return fmt.Sprintf("%q", []string{st.title, st.chain[0], st.onlyGrace})
+	}
+	parts := []string{st.title, st.timing, fmt.Sprint(st.chart.kill, st.grounds.Faults)}
+	if s.Program != nil {
+		parts = append(parts, s.Program.Dir)
+	}
+	for _, r := range st.chart.rows {
+		parts = append(parts, r.label, r.length, r.Start.String())
+	}
+	for _, r := range st.remarks {
+		parts = append(parts, r.text)
+	}
+	for _, unknown := range st.grounds.Unknowns {
+		parts = append(parts, unknown.Reason)
+	}
+	return fmt.Sprintf("%q", append(parts, st.trace...))
+}
+
+// verdictLine gives the verdict, and the rules behind a fault.
+func (st story) verdictLine() string {
+	line := "Verdict: " + st.grounds.Verdict().String()
+	if len(st.grounds.Faults) > 0 {
+		line += " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(st.grounds.Faults), "[]"), " ", ", ") + ")"
+	}
+	return line
+}
+
+// otherSkips returns what was skipped that none of the stories tells.
+func otherSkips(subject Subject) []finding.Skip {
+	told := map[finding.Skip]bool{}
+	for _, s := range subject.Services {
+		for _, unknown := range s.Unknowns {
+			told[unknown] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(subject.Skipped), func(s finding.Skip) bool { return told[s] })
+}
+
+const skippedHeading = "Skipped"
 
 const briefHeading = "These have no Go source linked, and no wait set"
 
@@ -103,19 +209,18 @@ func briefLines(brief []story) []remark {
 	return lines
 }
 
-func tell(s *service.Service, o Options) story {
-	st := story{title: s.Name, chain: chain(s, o), remarks: remarks(s, o)}
-	if w := s.Workload; w != nil && w.DeclaredName != s.Name {
-		st.title = w.DeclaredName + "/" + s.Name
-	}
+func tell(judged verdict.Service, o Options) story {
+	s := judged.Service
+	st := story{title: titleOf(s), chain: chain(s, o), remarks: remarks(s, o), grounds: judged.Grounds, trace: traceLines(s.Shutdown.Trace, o)}
 	for _, why := range s.Evidence {
 		st.evidence = append(st.evidence, remark{o.place(why.Pos), why.Message})
 	}
 	if len(s.Budget.Steps) > 0 || s.Shutdown.Handled {
 		st.chart = chartOf(s, o)
 	}
-	st.verdict, st.tone = verdict(s)
-	if grace, known := s.Grace(); known && grace.Period > 0 && len(st.chain) == 1 && len(st.evidence)+len(st.remarks)+len(st.chart.rows) == 0 {
+	st.timing, st.tone = timing(s)
+	if grace, known := s.Grace(); known && grace.Period > 0 && len(st.chain) == 1 && len(st.evidence)+len(st.remarks)+len(st.chart.rows) == 0 &&
+		len(judged.Faults)+len(judged.Skipped()) == 0 {
 		st.onlyGrace = budget.Format(grace.Period)
 	}
 	return st
@@ -136,10 +241,7 @@ func chain(s *service.Service, o Options) []string {
 	if s.Program == nil {
 		return parts
 	}
-	dir := o.path(s.Program.Dir)
-	if !strings.HasPrefix(dir, ".") && !strings.HasPrefix(dir, "/") {
-		dir = "./" + dir
-	}
+	dir := o.program(s.Program)
 	if dir == "." {
 		dir = o.path(s.Program.Pos.File)
 	}
@@ -154,6 +256,18 @@ func remarks(s *service.Service, o Options) []remark {
 		all = append(all, remark{o.place(pos), fmt.Sprintf(format, args...)})
 	}
 	var nowhere finding.Position
+	if c := s.Container; c != nil {
+		for _, prelude := range c.Preludes {
+			length := ""
+			if prelude.Duration > 0 {
+				length = " (" + budget.Format(prelude.Duration) + ")"
+			}
+			say(prelude.Pos, "%s%s comes before the grace period starts, and is not in the budget", prelude.Name, length)
+		}
+		if grace := s.Workload.Grace; grace.Capped {
+			say(grace.Pos, "the grace period is %s's maximum, %s, whatever is set", s.Workload.Platform, budget.Format(grace.Period))
+		}
+	}
 	if c := s.Container; c != nil && s.HookFails() {
 		say(c.PreStop.Pos, "the preStop hook cannot run, so the signal comes at once")
 	}
@@ -161,9 +275,9 @@ func remarks(s *service.Service, o Options) []remark {
 		say(nowhere, "The grace period ends before the signal is sent. The kubelet then sends it, and kills 2s later.")
 	}
 	if blocker, blocked := blocker(s); blocked && s.Launch.Delivery == dockerfile.Dropped {
-		say(blocker.Pos, "%s does not pass the signal on, so nothing after it happens until that is mended", blocker.Message)
+		say(blocker.Pos, "%s does not pass the signal on, so nothing after it happens until that is fixed", blocker.Message)
 	} else if blocked {
-		say(blocker.Pos, "%s ends without waiting, so all after the signal is cut short until that is mended", blocker.Message)
+		say(blocker.Pos, "%s ends without waiting, so all after the signal is cut short until that is fixed", blocker.Message)
 	}
 	switch {
 	case s.TimeoutVariable != "":
@@ -175,11 +289,6 @@ func remarks(s *service.Service, o Options) []remark {
 		say(s.Launch.StopSignalAt, "the stop signal is SIGKILL, which no program can handle")
 	case s.LacksSigterm:
 		say(s.Shutdown.SubscribedAt, "the program does not ask for SIGTERM; this is what it would do if it did")
-	case !s.Shutdown.Handled && len(s.Shutdown.Lost) == 0:
-		say(s.Program.Pos, "the program has no shutdown that %s leads to", s.SignalName())
-	}
-	for _, lost := range s.Shutdown.Lost {
-		say(lost.Pos, "lost track: %s", lost.Reason)
 	}
 	return all
 }
@@ -192,10 +301,13 @@ func blocker(s *service.Service) (finding.Related, bool) {
 	return s.Launch.Via[len(s.Launch.Via)-1], true
 }
 
-// verdict says how much time is left, or how much is needed.
-func verdict(s *service.Service) (string, tone) {
+// timing says how much time is left, or how much is needed.
+func timing(s *service.Service) (string, tone) {
 	total := s.Budget.Total
 	grace, known := s.Grace()
+	if s.Program != nil && !s.Shutdown.Handled && len(s.Shutdown.Lost) > 0 && total == 0 {
+		return "Its length is not known.", plain
+	}
 	takes := "Takes up to " + budget.Format(total)
 	if s.Budget.AtLeast {
 		takes = "Can take " + budget.Format(total) + " or more"
@@ -215,6 +327,8 @@ func verdict(s *service.Service) (string, tone) {
 		return "Its length is not known.", plain
 	case total == 0:
 		return "Waits for nothing.", plain
+	case hasNoLimit(s):
+		return takes + ", and the grace period has no limit.", plain
 	case !known:
 		return fmt.Sprintf("%s, and needs %s.", takes, needs), plain
 	}

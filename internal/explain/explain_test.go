@@ -18,29 +18,31 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/gracelint/gracelint/internal/explain"
-	"github.com/gracelint/gracelint/internal/service"
 	st "github.com/gracelint/gracelint/internal/service/servicetest"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-func services(t *testing.T, archive string) []*service.Service {
+func services(t *testing.T, archive string) explain.Subject {
 	t.Helper()
 	in := st.Input(t, st.Files(archive))
 	in.Undeployed = true
 	result := st.Check(t, in)
-	return slices.Concat(result.Services, result.Undeployed)
+	judge := verdict.NewJudge(result.Findings)
+	all := judge.Services(slices.Concat(result.Services, result.Undeployed))
+	return explain.Subject{Services: all, Programs: judge.Programs(in.Programs, all), Skipped: result.Skipped}
 }
 
-type format func(io.Writer, []*service.Service, explain.Options) error
+type format func(io.Writer, explain.Subject, explain.Options) error
 
-func asJSON(w io.Writer, services []*service.Service, o explain.Options) error {
+func asJSON(w io.Writer, services explain.Subject, o explain.Options) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(explain.Records(services, o))
+	return encoder.Encode(explain.Records(services.Services, o))
 }
 
-func render(t *testing.T, write format, services []*service.Service, o explain.Options) string {
+func render(t *testing.T, write format, services explain.Subject, o explain.Options) string {
 	t.Helper()
 	var out bytes.Buffer
 	if err := write(&out, services, o); err != nil {
@@ -52,6 +54,7 @@ func render(t *testing.T, write format, services []*service.Service, o explain.O
 func TestGolden(t *testing.T) {
 	for golden, write := range map[string]format{
 		"overrun.txt": explain.Text, "overrun.md": explain.Markdown, "overrun.json": asJSON, "gallery.txt": explain.Text,
+		"gallery.table": explain.Table, "overrun.table": explain.MarkdownTable,
 	} {
 		golden = filepath.Join("testdata", golden)
 		archive, err := os.ReadFile(strings.TrimSuffix(golden, filepath.Ext(golden)) + ".txtar")
@@ -111,7 +114,7 @@ func TestLongNamesAndSpentDeadlines(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	all := services(t, st.File("main.go", "drain 5s\nclose ```\nclose ::error::x\nclose \x1b[2J")+
 		st.File("d.yaml", st.Deployment(`"<img src=x>\n::warning::\e[31m"`, "image: x")))
-	for _, write := range []format{explain.Text, explain.Markdown} {
+	for _, write := range []format{explain.Text, explain.Markdown, explain.Table, explain.MarkdownTable} {
 		if out := render(t, write, all, explain.Options{}); regexp.MustCompile(`(?m)\x1b|^\s*::`).MatchString(out) {
 			t.Errorf("a terminal or a runner would obey:\n%s", out)
 		}
@@ -127,7 +130,7 @@ func TestEveryPathIsTranslated(t *testing.T) {
 		t.Fatal(err)
 	}
 	o := explain.Options{Path: func(string) string { return "../x" }}
-	for _, write := range []format{explain.Text, explain.Markdown, asJSON} {
+	for _, write := range []format{explain.Text, explain.Markdown, explain.Table, asJSON} {
 		out := render(t, write, services(t, string(archive)), o)
 		if strings.Contains(out, ".yaml") || strings.Contains(out, "main.go") {
 			t.Errorf("a path from the root is left in\n%s", out)
@@ -136,7 +139,7 @@ func TestEveryPathIsTranslated(t *testing.T) {
 }
 
 func ExampleText() {
-	if err := explain.Text(os.Stdout, nil, explain.Options{}); err != nil {
+	if err := explain.Text(os.Stdout, explain.Subject{}, explain.Options{}); err != nil {
 		fmt.Println(err)
 	}
 	// Output: No container or serving program was found to explain.

@@ -5,24 +5,31 @@ import (
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/escape"
-	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 // Markdown draws the services for a pull request.
-func Markdown(w io.Writer, services []*service.Service, o Options) error {
+func Markdown(w io.Writer, subject Subject, o Options) error {
 	var blocks []string
-	full, brief := stories(services, o)
+	full, brief := stories(subject.Services, o)
 	for _, st := range full {
 		blocks = append(blocks, "### "+escape.Markdown(st.heading()), escape.Markdown(strings.Join(st.chain, " → ")))
+		if len(st.alsoAt) > 0 {
+			blocks = append(blocks, escape.Markdown("The same at "+strings.Join(st.alsoAt, ", ")))
+		}
 		blocks = appendList(blocks, st.evidence)
 		if len(st.chart.rows) > 0 {
 			blocks = append(blocks, fenced(strings.Join(st.chart.draw(pageWidth, noColor), "\n")))
 		}
 		blocks = appendList(blocks, st.remarks)
 		if st.tone == bad || st.tone == tight {
-			blocks = append(blocks, "**"+st.verdict+"**")
+			blocks = append(blocks, "**"+st.timing+"**")
 		} else {
-			blocks = append(blocks, st.verdict)
+			blocks = append(blocks, st.timing)
+		}
+		blocks = appendReasons(append(blocks, st.verdictLine()), st.grounds.Unknowns, o)
+		if len(st.trace) > 0 {
+			blocks = append(blocks, fenced(strings.Join(st.trace, "\n")))
 		}
 	}
 	if len(brief) > 0 {
@@ -31,8 +38,22 @@ func Markdown(w io.Writer, services []*service.Service, o Options) error {
 	if len(blocks) == 0 {
 		blocks = []string{nothingToExplain}
 	}
-	_, err := io.WriteString(w, strings.Join(blocks, "\n\n")+"\n")
-	return err
+	return writeBlocks(w, appendSkipped(blocks, otherSkips(subject), o))
+}
+
+func appendSkipped(blocks []string, skipped []finding.Skip, o Options) []string {
+	if len(skipped) == 0 {
+		return blocks
+	}
+	return appendReasons(append(blocks, "### "+skippedHeading), skipped, o)
+}
+
+func appendReasons(blocks []string, reasons []finding.Skip, o Options) []string {
+	remarks := make([]remark, len(reasons))
+	for i, reason := range reasons {
+		remarks[i] = o.remarkOf(reason)
+	}
+	return appendList(blocks, remarks)
 }
 
 func appendList(blocks []string, remarks []remark) []string {

@@ -1,11 +1,13 @@
 package explain
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
-	"github.com/gracelint/gracelint/internal/service"
 	"github.com/gracelint/gracelint/internal/shutdown"
+	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 // A Record is a service in the JSON report. What is unknown is null.
@@ -13,6 +15,9 @@ type Record struct {
 	Name string `json:"name"`
 	File string `json:"file"`
 	Line int    `json:"line"`
+	VerdictRecord
+	// Platform is such as "Kubernetes" or "Compose".
+	Platform *string `json:"platform"`
 	// Workload is its kind and name, such as "Deployment/api".
 	Workload *string `json:"workload"`
 	// Variant is the overlay or the values files.
@@ -29,6 +34,39 @@ type Record struct {
 	NeededSeconds *float64     `json:"neededSeconds"`
 	Steps         []StepRecord `json:"steps"`
 	Lost          []Remark     `json:"lost"`
+	// Trace is there only if it was asked for.
+	Trace []TraceRecord `json:"trace,omitempty"`
+}
+
+// A ProgramRecord is a serving program in the JSON report.
+type ProgramRecord struct {
+	Path string `json:"path"`
+	VerdictRecord
+	// Deployed is true if a container runs it.
+	Deployed bool `json:"deployed"`
+}
+
+// A VerdictRecord is a verdict, and what it rests on.
+type VerdictRecord struct {
+	// Verdict is "ok", "fault" or "unknown".
+	Verdict string         `json:"verdict"`
+	Faults  []finding.Rule `json:"faults"`
+	Reasons []ReasonRecord `json:"reasons"`
+}
+
+// A ReasonRecord says why a part of a chain, or its length, is not known.
+type ReasonRecord struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy"`
+}
+
+// A TraceRecord is one thing that the analysis did.
+type TraceRecord struct {
+	Remark
+	Goroutine int `json:"goroutine"`
+	Depth     int `json:"depth"`
 }
 
 // A Remark is a sentence about a place.
@@ -45,14 +83,14 @@ type StepRecord struct {
 	Kind string  `json:"kind"`
 	File *string `json:"file"`
 	Line *int    `json:"line"`
-	// StartSeconds counts from the start of the stop.
+	// StartSeconds counts from the start of the shutdown.
 	StartSeconds float64  `json:"startSeconds"`
 	Seconds      *float64 `json:"seconds"`
 	NeverRuns    bool     `json:"neverRuns"`
 }
 
 // Records returns the services for the JSON report. No list is nil.
-func Records(services []*service.Service, o Options) []Record {
+func Records(services []verdict.Service, o Options) []Record {
 	records := make([]Record, 0, len(services))
 	for _, s := range services {
 		records = append(records, recordOf(s, o))
@@ -60,14 +98,36 @@ func Records(services []*service.Service, o Options) []Record {
 	return records
 }
 
-func recordOf(s *service.Service, o Options) Record {
+// ProgramRecords returns the programs for the JSON report. No list is nil.
+func ProgramRecords(programs []verdict.Program, o Options) []ProgramRecord {
+	records := make([]ProgramRecord, len(programs))
+	for i, p := range programs {
+		records[i] = ProgramRecord{o.path(p.Dir), verdictRecordOf(p.Grounds, p.Pos, o), p.Deployed}
+	}
+	return records
+}
+
+// verdictRecordOf gives a reason with no place of its own that of its subject.
+func verdictRecordOf(g verdict.Grounds, subject finding.Position, o Options) VerdictRecord {
+	r := VerdictRecord{Verdict: g.Verdict().String(), Faults: append([]finding.Rule{}, g.Faults...), Reasons: []ReasonRecord{}}
+	for _, u := range g.Unknowns {
+		at := cmp.Or(u.Pos, subject)
+		r.Reasons = append(r.Reasons, ReasonRecord{o.path(at.File), at.Line, u.Reason, u.Remedy})
+	}
+	return r
+}
+
+func recordOf(judged verdict.Service, o Options) Record {
+	s := judged.Service
 	r := Record{
-		Name: s.Name, File: o.path(s.Pos.File), Line: s.Pos.Line,
+		VerdictRecord: verdictRecordOf(judged.Grounds, s.Pos, o),
+		Name:          s.Name, File: o.path(s.Pos.File), Line: s.Pos.Line,
 		Variant: orNull(s.Variant().Name), Dockerfile: orNull(o.path(s.Dockerfile)),
 		BudgetIsLowerBound: s.Budget.AtLeast, Evidence: []Remark{}, Steps: []StepRecord{}, Lost: []Remark{},
 	}
 	if s.Workload != nil {
 		r.Workload = new(s.Workload.Kind + "/" + s.Workload.Name)
+		r.Platform = new(s.Workload.Platform.String())
 	}
 	if s.Program != nil {
 		r.Program = new(o.path(s.Program.Dir))
@@ -84,6 +144,9 @@ func recordOf(s *service.Service, o Options) Record {
 	}
 	for _, lost := range s.Shutdown.Lost {
 		r.Lost = append(r.Lost, Remark{o.path(lost.Pos.File), lost.Pos.Line, lost.Reason})
+	}
+	for _, t := range s.Shutdown.Trace {
+		r.Trace = append(r.Trace, TraceRecord{Remark{o.path(t.Pos.File), t.Pos.Line, t.Text}, t.Goroutine, t.Depth})
 	}
 	if s.Measured() || len(s.Budget.Steps) > 0 {
 		for _, st := range stepsOf(s) {

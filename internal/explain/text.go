@@ -2,12 +2,13 @@ package explain
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
 
 	"github.com/gracelint/gracelint/internal/escape"
-	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/finding"
 )
 
 const (
@@ -43,16 +44,20 @@ func inColor(t tone, text string) string {
 	return "\x1b[" + string(t) + "m" + text + "\x1b[0m"
 }
 
-// Text draws the services in 80 columns.
-func Text(w io.Writer, services []*service.Service, o Options) error {
-	paint := noColor
+func (o Options) painter() painter {
 	if o.Color {
-		paint = inColor
+		return inColor
 	}
+	return noColor
+}
+
+// Text draws the services in 80 columns.
+func Text(w io.Writer, subject Subject, o Options) error {
+	paint := o.painter()
 	var pages []string
-	full, brief := stories(services, o)
+	full, brief := stories(subject.Services, o)
 	for _, st := range full {
-		pages = append(pages, st.page(paint).String())
+		pages = append(pages, st.page(o).String())
 	}
 	if len(brief) > 0 {
 		p := &page{paint: paint}
@@ -63,8 +68,36 @@ func Text(w io.Writer, services []*service.Service, o Options) error {
 	if len(pages) == 0 {
 		pages = []string{nothingToExplain}
 	}
-	_, err := io.WriteString(w, strings.Join(pages, "\n\n")+"\n")
+	return writeBlocks(w, append(pages, skippedPage(otherSkips(subject), o).String()))
+}
+
+// writeBlocks writes those that are not empty, with a blank line between them.
+func writeBlocks(w io.Writer, blocks []string) error {
+	blocks = slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
+	_, err := io.WriteString(w, strings.Join(blocks, "\n\n")+"\n")
 	return err
+}
+
+func skippedPage(skipped []finding.Skip, o Options) *page {
+	p := &page{paint: o.painter()}
+	if len(skipped) > 0 {
+		p.add(strong, "", skippedHeading)
+		p.addReasons(indent, skipped, o)
+	}
+	return p
+}
+
+func (p *page) addReasons(lead string, reasons []finding.Skip, o Options) {
+	for _, r := range reasons {
+		p.add(plain, lead, remark{o.place(r.Pos), r.Reason}.String())
+		p.addHelp(lead+indent, r.Remedy)
+	}
+}
+
+func (p *page) addHelp(lead, remedy string) {
+	if remedy != "" {
+		p.add(faint, lead, "help: "+remedy)
+	}
 }
 
 // A page collects lines that fit pageWidth.
@@ -136,9 +169,13 @@ func (p *page) addHead(st story) {
 	p.addChain(st.chain)
 }
 
-func (st story) page(paint painter) *page {
+func (st story) page(o Options) *page {
+	paint := o.painter()
 	p := &page{paint: paint}
 	p.addHead(st)
+	if len(st.alsoAt) > 0 {
+		p.add(plain, indent, "the same at "+strings.Join(st.alsoAt, ", "))
+	}
 	p.addRemarks(faint, st.evidence)
 	if len(st.chart.rows) > 0 {
 		p.lines = append(p.lines, "")
@@ -150,7 +187,15 @@ func (st story) page(paint painter) *page {
 		p.lines = append(p.lines, "")
 	}
 	p.addRemarks(plain, st.remarks)
-	p.add(st.tone, indent, st.verdict)
+	p.add(st.tone, indent, st.timing)
+	p.add(verdictTones[st.grounds.Verdict()], indent, st.verdictLine())
+	p.addReasons(indent+indent, st.grounds.Unknowns, o)
+	if len(st.trace) > 0 {
+		p.lines = append(p.lines, "")
+		for _, line := range st.trace {
+			p.lines = append(p.lines, indent+line)
+		}
+	}
 	return p
 }
 

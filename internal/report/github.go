@@ -41,34 +41,34 @@ func (r Run) github() []byte {
 		line     string
 	}
 	marked := map[mark]bool{}
-	for _, f := range r.Findings {
+	for _, f := range r.shown() {
 		lines := []string{f.Message}
 		for _, rel := range f.Related {
-			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s, %s", label(rel), rel.Pos), ", "))
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s, %s", label(rel), r.rooted(rel.Pos)), ", "))
 		}
 		all = append(all, annotation{f.Severity, exact(f.Pos), string(f.Rule), append(lines, helpLine(f.Help)...)})
 		// A pull request shows only annotations on changed lines, and what broke a budget may be in Go alone.
 		// GitHub keeps ten of a level, so such a line comes at once, and not again for each container.
 		for _, pos := range goTerms(f) {
-			if m := (mark{f.Severity, pos.String()}); !marked[m] {
+			if m := (mark{f.Severity, pos.String()}); !marked[m] && r.onHost(pos) {
 				marked[m] = true
-				lines := append([]string{fmt.Sprintf("%s (%s)", f.Message, f.Pos)}, helpLine(f.Help)...)
+				lines := append([]string{fmt.Sprintf("%s (%s)", f.Message, r.rooted(f.Pos))}, helpLine(f.Help)...)
 				all = append(all, annotation{f.Severity, exact(pos), string(f.Rule), lines})
 			}
 		}
 	}
-	for _, s := range r.Skipped {
+	for _, s := range r.NewSkips() {
 		all = append(all, annotation{finding.SeverityNote, s.Pos, "skipped", append([]string{s.Reason}, helpLine(s.Remedy)...)})
 	}
-	for _, e := range r.Stale {
-		all = append(all, annotation{finding.SeverityNote, finding.Position{File: e.File}, "stale", []string{staleMessage(e), "help: " + staleRemedy}})
+	for _, e := range r.stale() {
+		all = append(all, annotation{finding.SeverityNote, e.Pos, "stale", []string{e.Message, "help: " + staleRemedy}})
 	}
 	// GitHub shows only the first few.
 	slices.SortStableFunc(all, func(a, b annotation) int { return cmp.Compare(b.severity, a.severity) })
 
 	var out bytes.Buffer
 	for _, a := range all {
-		out.WriteString(a.command())
+		out.WriteString(r.command(a))
 	}
 	out.WriteString(r.summary() + "\n")
 	return out.Bytes()
@@ -95,9 +95,10 @@ func goTerms(f finding.Finding) []finding.Position {
 	return terms
 }
 
-func (a annotation) command() string {
+func (r Run) command(a annotation) string {
 	var properties string
-	if onDisk(a.pos) {
+	onHost := r.onHost(a.pos)
+	if a.pos = r.rooted(a.pos); onHost {
 		properties = "file=" + githubProperty.Replace(escape.Text(a.pos.File)) + ","
 		if a.pos.Line > 0 {
 			properties += fmt.Sprintf("line=%d,col=%d,", a.pos.Line, exact(a.pos).Column)

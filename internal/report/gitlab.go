@@ -26,7 +26,7 @@ var gitlabSeverities = map[finding.Severity]string{
 }
 
 func (r Run) gitlab() ([]byte, error) {
-	prints := fingerprints(r.Findings)
+	prints := r.fingerprints()
 	return marshal(convert(r.Findings, func(i int, f finding.Finding) gitlabIssue {
 		issue := gitlabIssue{
 			Description: escape.Text(withHelp(f.Message, f.Help)),
@@ -34,7 +34,7 @@ func (r Run) gitlab() ([]byte, error) {
 			Fingerprint: prints[i],
 			Severity:    gitlabSeverities[f.Severity],
 		}
-		issue.Location.Path, issue.Location.Lines.Begin = f.Pos.File, exact(f.Pos).Line
+		issue.Location.Path, issue.Location.Lines.Begin = r.rooted(f.Pos).File, exact(f.Pos).Line
 		return issue
 	}))
 }

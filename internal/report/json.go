@@ -14,15 +14,17 @@ const jsonVersion = 1
 
 type (
 	jsonReport struct {
-		Version  int              `json:"version"`
-		Findings []jsonFinding    `json:"findings"`
-		Services []explain.Record `json:"services"`
-		Skipped  []jsonSkip       `json:"skipped"`
-		Errors   []jsonNote       `json:"errors"`
-		Checked  Checked          `json:"checked"`
-		Fixed    int              `json:"fixed"`
-		Accepted int              `json:"accepted"`
-		Stale    []baseline.Entry `json:"stale"`
+		Version    int                     `json:"version"`
+		Findings   []jsonFinding           `json:"findings"`
+		Services   []explain.Record        `json:"services"`
+		Programs   []explain.ProgramRecord `json:"programs"`
+		Skipped    []jsonSkip              `json:"skipped"`
+		Errors     []jsonNote              `json:"errors"`
+		Checked    Checked                 `json:"checked"`
+		Fixed      int                     `json:"fixed"`
+		Accepted   int                     `json:"accepted"`
+		Stale      []baseline.Entry        `json:"stale"`
+		StaleSkips []baseline.Skip         `json:"staleSkips"`
 	}
 	jsonPlace struct {
 		File   string `json:"file"`
@@ -35,6 +37,7 @@ type (
 		jsonNote
 		Help        string     `json:"help"`
 		Related     []jsonNote `json:"related"`
+		Programs    []string   `json:"programs"`
 		Fixable     bool       `json:"fixable"`
 		Fingerprint string     `json:"fingerprint"`
 	}
@@ -44,14 +47,15 @@ type (
 	}
 	jsonSkip struct {
 		jsonPlace
-		Reason string `json:"reason"`
-		Remedy string `json:"remedy"`
+		Reason   string `json:"reason"`
+		Remedy   string `json:"remedy"`
+		Accepted bool   `json:"accepted,omitempty"`
 	}
 )
 
 func (r Run) json() ([]byte, error) {
 	place := func(pos finding.Position) jsonPlace { return jsonPlace(r.relative(pos)) }
-	prints := fingerprints(r.Findings)
+	prints := r.fingerprints()
 	return marshal(jsonReport{
 		Version: jsonVersion,
 		Findings: convert(r.Findings, func(i int, f finding.Finding) jsonFinding {
@@ -63,19 +67,27 @@ func (r Run) json() ([]byte, error) {
 				Related: convert(placed(f.Related), func(_ int, rel finding.Related) jsonNote {
 					return jsonNote{place(exact(rel.Pos)), label(rel)}
 				}),
+				Programs:    convert(f.Programs, func(_ int, dir string) string { return r.Path(dir) }),
 				Fixable:     f.Fix != nil,
 				Fingerprint: prints[i],
 			}
 		}),
 		Services: append([]explain.Record{}, r.Services...),
-		Skipped:  convert(r.Skipped, func(_ int, s finding.Skip) jsonSkip { return jsonSkip{place(s.Pos), s.Reason, s.Remedy} }),
+		Programs: append([]explain.ProgramRecord{}, r.Programs...),
+		Skipped: convert(r.Skipped, func(_ int, s finding.Skip) jsonSkip {
+			return jsonSkip{place(s.Pos), s.Reason, s.Remedy, r.AcceptedSkips[s]}
+		}),
 		Errors:   convert(r.Errors, func(_ int, e finding.Error) jsonNote { return jsonNote{place(e.Pos), e.Message} }),
 		Checked:  r.Checked,
 		Fixed:    r.Fixed,
 		Accepted: r.Accepted,
-		Stale: convert(r.Stale, func(_ int, e baseline.Entry) baseline.Entry {
+		Stale: convert(r.Stale.Findings, func(_ int, e baseline.Entry) baseline.Entry {
 			e.File = place(finding.Position{File: e.File}).File
 			return e
+		}),
+		StaleSkips: convert(r.Stale.Skipped, func(_ int, s baseline.Skip) baseline.Skip {
+			s.File = place(finding.Position{File: s.File}).File
+			return s
 		}),
 	})
 }

@@ -2,9 +2,7 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/escape"
@@ -40,23 +38,18 @@ func (r Run) markdown() []byte {
 	table("Could not be checked", "Error", convert(r.Errors, func(_ int, e finding.Error) string {
 		return place(e.Pos) + " | " + escape.Markdown(e.Message)
 	}))
-	worstFirst := slices.SortedStableFunc(slices.Values(r.Findings), func(a, b finding.Finding) int {
-		return cmp.Compare(b.Severity, a.Severity)
-	})
-	table("Findings", "Finding", convert(worstFirst, func(_ int, f finding.Finding) string {
+	table("Findings", "Finding", convert(r.shown(), func(_ int, f finding.Finding) string {
 		row := fmt.Sprintf("%s | **%s** `%s`: %s", place(f.Pos), f.Severity, f.Rule, escape.Markdown(f.Message))
 		related := convert(f.Related, func(_ int, rel finding.Related) string {
 			return strings.TrimSuffix(fmt.Sprintf("<br>• %s (%s)", escape.Markdown(label(rel)), place(rel.Pos)), " ()")
 		})
 		return row + strings.Join(related, "") + help(f.Help)
 	}))
-	table("Skipped", "Reason", convert(r.Skipped, func(_ int, s finding.Skip) string {
+	table("Skipped", "Reason", convert(r.NewSkips(), func(_ int, s finding.Skip) string {
 		return place(s.Pos) + " | " + escape.Markdown(s.Reason) + help(s.Remedy)
 	}))
-	var stale []string
-	for _, e := range r.Stale {
-		stale = append(stale, place(finding.Position{File: e.File})+" | "+escape.Markdown(staleMessage(e)))
-	}
-	table("Stale baseline entries", "Entry", stale)
+	table("Stale baseline entries", "Entry", convert(r.stale(), func(_ int, e finding.Related) string {
+		return place(e.Pos) + " | " + escape.Markdown(e.Message)
+	}))
 	return out.Bytes()
 }

@@ -48,7 +48,8 @@ func sampleRun() Run {
 		},
 		Checked:  Checked{Packages: 5, Programs: 2, Images: 2, Workloads: 3, Linked: 2},
 		Accepted: 4,
-		Stale:    []baseline.Entry{{File: "shop/old.yaml", Rule: finding.NoDrainDelay, Subject: "web"}},
+		Stale:    baseline.Baseline{Findings: []baseline.Entry{{File: "shop/old.yaml", Rule: finding.NoDrainDelay, Subject: "web"}}},
+		Notes:    true,
 		Version:  "v1.2.3",
 		FS:       fstest.MapFS{"shop/café 1/main.go": {Data: []byte("package main\r\n/*é𝄞*/ notify(os.Kill)\r\n")}},
 		Path:     func(name string) string { return strings.TrimPrefix(name, "shop/") },
@@ -68,7 +69,7 @@ func hostileRun() Run {
 		Skipped: []finding.Skip{{Pos: pos, Reason: text, Remedy: text}},
 		Errors:  []finding.Error{{Pos: pos, Message: text}},
 	}
-	r.Stale = []baseline.Entry{{File: text, Rule: text, Subject: text}}
+	r.Stale = baseline.Baseline{Findings: []baseline.Entry{{File: text, Rule: text, Subject: text}}, Skipped: []baseline.Skip{{File: text, Reason: text}}}
 	return r
 }
 
@@ -174,10 +175,10 @@ func TestFingerprints(t *testing.T) {
 	f := sampleRun().Findings[1]
 	moved := f
 	moved.Pos.Line, moved.Message = 99, "other numbers"
-	if !slices.Equal(fingerprints([]finding.Finding{f}), fingerprints([]finding.Finding{moved})) {
+	if !slices.Equal(fingerprintsOf([]finding.Finding{f}), fingerprintsOf([]finding.Finding{moved})) {
 		t.Error("a fingerprint depends on the line or the message")
 	}
-	if both := fingerprints([]finding.Finding{f, moved}); both[0] == both[1] {
+	if both := fingerprintsOf([]finding.Finding{f, moved}); both[0] == both[1] {
 		t.Error("two findings of one report share a fingerprint")
 	}
 }
@@ -196,4 +197,34 @@ func TestGoLineIsAmongTheAnnotationsThatGitHubShows(t *testing.T) {
 	if before, _, _ := strings.Cut(out, mark); strings.Count(before, "::error") > shown || strings.Count(out, mark) != 1 {
 		t.Errorf("want the Go line once, and early:\n%s", out)
 	}
+}
+
+func TestDependencyIsPrintedAsWritten(t *testing.T) {
+	r := sampleRun()
+	r.Path = func(name string) string { return "../" + name }
+	r.Rooted = r.Path
+	files := []string{"example.com/kit@v1.2.0/run.go", "std/net/http/server.go"}
+	r.Findings[1].Related = []finding.Related{{Pos: at(files[0], 7, 2), Message: "a"}, {Pos: at(files[1], 9, 2), Message: "b"}}
+	for _, format := range []Format{Text, JSON, SARIF, GitHub} {
+		for _, file := range files {
+			if out := render(t, r, format); !strings.Contains(out, file) || strings.Contains(out, "/"+file) || strings.Contains(out, "file="+file) {
+				t.Errorf("%s changes or annotates %s:\n%s", format, file, out)
+			}
+		}
+	}
+}
+
+func TestNotesAreOnlyCountedForPeople(t *testing.T) {
+	r := sampleRun()
+	r.Notes = false
+	for format, want := range map[Format]bool{Text: false, GitHub: false, Markdown: false, JSON: true, SARIF: true, GitLab: true} {
+		out := render(t, r, format)
+		if strings.Contains(out, "os.Kill cannot be caught") != want || !want && !strings.Contains(out, "1 note") {
+			t.Errorf("%s:\n%s", format, out)
+		}
+	}
+}
+
+func fingerprintsOf(findings []finding.Finding) []string {
+	return Run{Report: finding.Report{Findings: findings}}.fingerprints()
 }

@@ -27,7 +27,7 @@ var sarifText = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `]`, `\]`, `{`, `{{`, 
 func sarifEscape(text string) string { return sarifText.Replace(escape.Text(text)) }
 
 type sarifWriter struct {
-	fsys  fs.FS
+	run   Run
 	lines map[string][]string
 }
 
@@ -38,8 +38,8 @@ func (r Run) sarif() ([]byte, error) {
 		run.Tool.Driver.AddRule(sarifRule(page))
 	}
 
-	w := sarifWriter{fsys: r.FS, lines: map[string][]string{}}
-	prints := fingerprints(r.Findings)
+	w := sarifWriter{run: r, lines: map[string][]string{}}
+	prints := r.fingerprints()
 	run.Results = convert(r.Findings, func(i int, f finding.Finding) *sarif.Result { return w.result(f, prints[i]) })
 
 	invocation := sarif.NewInvocation().WithExecutionSuccessful(len(r.Errors) == 0)
@@ -98,7 +98,7 @@ func (w sarifWriter) notification(level string, pos finding.Position, text strin
 
 // location spans from pos to the end of its line.
 func (w sarifWriter) location(pos finding.Position) *sarif.Location {
-	uri := url.URL{Path: pos.File}
+	uri := url.URL{Path: w.run.rooted(pos).File}
 	physical := sarif.NewPhysicalLocation().WithArtifactLocation(sarif.NewArtifactLocation().WithURI(uri.String()))
 	if pos.Line > 0 {
 		start, end := exact(pos).Column, 0
@@ -115,8 +115,8 @@ func (w sarifWriter) location(pos finding.Position) *sarif.Location {
 // line returns the text of pos's line, or "" if it cannot be read.
 func (w sarifWriter) line(pos finding.Position) string {
 	lines, ok := w.lines[pos.File]
-	if !ok {
-		data, _ := fs.ReadFile(w.fsys, pos.File) // without it, the column stays in bytes
+	if !ok && w.run.inFS(pos) {
+		data, _ := fs.ReadFile(w.run.FS, pos.File) // without it, the column stays in bytes
 		lines = strings.Split(string(data), "\n")
 		w.lines[pos.File] = lines
 	}

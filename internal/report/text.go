@@ -43,30 +43,31 @@ type textWriter struct {
 
 func (r Run) text() []byte {
 	w := textWriter{Run: r}
-	for _, f := range r.Findings {
+	if len(r.Errors) > 0 {
+		w.Write(r.ErrorLines())
+		w.WriteString("\n")
+	}
+	for _, f := range r.shown() {
 		w.heading(exact(f.Pos), f.Severity.String(), severityStyles[f.Severity], f.Message, w.paint(faint, " ["+string(f.Rule)+"]"))
 		w.related(f.Related)
 		w.help(f.Help)
 		w.WriteString("\n")
 	}
-	for _, s := range r.Skipped {
+	for _, s := range r.NewSkips() {
 		w.heading(s.Pos, "skipped", cyan, s.Reason, "")
 		w.help(s.Remedy)
 		w.WriteString("\n")
 	}
-	for i, e := range r.Stale {
-		w.heading(finding.Position{File: e.File}, "stale", cyan, staleMessage(e), "")
-		if i == len(r.Stale)-1 {
+	stale := r.stale()
+	for i, e := range stale {
+		w.heading(e.Pos, "stale", cyan, e.Message, "")
+		if i == len(stale)-1 {
 			w.help(staleRemedy)
 			w.WriteString("\n")
 		}
 	}
-	if len(r.Errors) > 0 {
-		w.Write(r.ErrorLines())
-		w.WriteString("\n")
-	}
 	if n := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Fix == nil })); n > 0 {
-		fmt.Fprintf(&w.Buffer, "--fix can mend %s; --diff shows how\n", count(n, "finding"))
+		fmt.Fprintf(&w.Buffer, "%s can be fixed with --fix; --diff shows how\n", count(n, "finding"))
 	}
 	w.WriteString(w.paint(bold, r.summary()) + "\n")
 	return w.Bytes()
@@ -77,6 +78,15 @@ func (r Run) ErrorLines() []byte {
 	w := textWriter{Run: r}
 	for _, e := range r.Errors {
 		w.heading(e.Pos, "cannot check", red, e.Message, "")
+	}
+	return w.Bytes()
+}
+
+// SkipLines returns the skips that no baseline holds, as the text format shows them.
+func (r Run) SkipLines() []byte {
+	w := textWriter{Run: r}
+	for _, s := range r.NewSkips() {
+		w.heading(s.Pos, "skipped", cyan, s.Reason, "")
 	}
 	return w.Bytes()
 }
