@@ -48,8 +48,20 @@ func workloadKindNames() []string {
 
 // Matters reports whether objects of a kind can bear on shutdown, or be meant to.
 func Matters(name string) bool {
-	return name == "ConfigMap" || name == "Secret" || IsContextKind(name) ||
+	return name == "ConfigMap" || name == "Secret" || IsContextKind(name) || releaseKinds[name] != "" ||
 		slices.ContainsFunc(kinds, func(k kind) bool { return strings.EqualFold(k.name, name) })
+}
+
+// releaseKinds are those of Flux and Argo CD that say what is deployed, each with its group.
+var releaseKinds = map[string]string{
+	"HelmRelease": "helm.toolkit.fluxcd.io", "HelmChart": "source.toolkit.fluxcd.io", "Kustomization": "kustomize.toolkit.fluxcd.io",
+	"Application": "argoproj.io", "ApplicationSet": "argoproj.io",
+}
+
+// IsRelease reports whether an object has Flux or Argo CD deploy something.
+func IsRelease(object *yamltree.Node) bool {
+	group := releaseKinds[object.Str("kind")]
+	return group != "" && group == groupOf(object)
 }
 
 // IsWorkload reports whether an object holds a pod template.

@@ -100,7 +100,7 @@ func Objects(root *yamltree.Node) []*yamltree.Node {
 		}
 		return objects
 	}
-	if _, ok := kindOf(root); ok || isCore(root, "Service") || isCore(root, "ConfigMap") || isCore(root, "Secret") || IsContext(root) {
+	if _, ok := kindOf(root); ok || isCore(root, "Service") || isCore(root, "ConfigMap") || isCore(root, "Secret") || IsContext(root) || IsRelease(root) {
 		return []*yamltree.Node{root}
 	}
 	return nil

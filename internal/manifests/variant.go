@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
 // StandardInput is the file name of positions in manifests that were piped in.
@@ -48,12 +49,31 @@ type Reading struct {
 	Workloads []*Workload
 	// Files lists the files that took part, and whose ignore comments count.
 	Files []string
+	// Releases holds the sets of objects in which Flux or Argo CD is told to deploy something.
+	Releases []ObjectSet
+}
+
+// An ObjectSet is the objects that are applied together.
+type ObjectSet struct {
+	Objects []*yamltree.Node
+	Variant Variant
+}
+
+// ReadObjects reads the workloads and releases among objects that are applied together.
+func ReadObjects(objects []*yamltree.Node, variant Variant) Reading {
+	var reading Reading
+	reading.Workloads, reading.Report = Workloads(objects, variant)
+	if slices.ContainsFunc(objects, IsRelease) {
+		reading.Releases = []ObjectSet{{objects, variant}}
+	}
+	return reading
 }
 
 // Add appends all that other holds.
 func (r *Reading) Add(other Reading) {
 	r.Report.Add(other.Report)
 	r.Workloads = append(r.Workloads, other.Workloads...)
+	r.Releases = append(r.Releases, other.Releases...)
 	r.Files = append(r.Files, other.Files...)
 }
 

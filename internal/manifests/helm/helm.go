@@ -3,11 +3,13 @@
 package helm
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -55,6 +57,19 @@ func (r *Repository) Charts() []string {
 	}
 	slices.Sort(dirs)
 	return dirs
+}
+
+// Has reports whether a folder is a chart.
+func (r *Repository) Has(dir string) bool { return r.charts[dir] }
+
+var releaseKind = regexp.MustCompile(`(?m)^\s*(?:- )?kind: *["']?(?:HelmRelease|Application|ApplicationSet)\b`)
+
+// PrintsReleases reports whether a chart has a template for a release of Flux or Argo CD, and so may install other charts.
+func (r *Repository) PrintsReleases(dir string) bool {
+	return slices.ContainsFunc(r.below(path.Join(dir, "templates")), func(name string) bool {
+		data, _ := fs.ReadFile(r.fsys, path.Join(dir, "templates", name)) // Read reports one that cannot be read.
+		return (bytes.Contains(data, []byte("argoproj.io")) || bytes.Contains(data, []byte("fluxcd.io"))) && releaseKind.Match(data)
+	})
 }
 
 // Owns reports whether a file or folder means something only as part of a chart.

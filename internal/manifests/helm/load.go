@@ -156,6 +156,11 @@ func (l *chartLoader) loadAll(root folder, variants []variant) (*bundle, error) 
 		return nil, err
 	}
 	for _, v := range variants {
+		for _, source := range v.Values {
+			source.Tree.Rewrite(func(_ string, n *yamltree.Node) {
+				l.mentionsFiles = l.mentionsFiles || strings.Contains(n.Text, "Files")
+			})
+		}
 		for _, name := range v.files() {
 			data, _ := fs.ReadFile(l.repo.fsys, name) // Its variant reports one that cannot be read.
 			l.mentionsFiles = l.mentionsFiles || bytes.Contains(data, []byte("Files"))

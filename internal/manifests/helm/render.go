@@ -41,7 +41,7 @@ type renderer struct {
 // render renders a variant, and reports whether it needed placeholders.
 func (r *renderer) render(ctx context.Context, v variant) (reading manifests.Reading, demands bool) {
 	reading.Files = v.files()
-	given, err := r.loader.given(v)
+	given, err := r.loader.repo.given(v.Install)
 	if err != nil {
 		reading.Report = explain(r.at, err)
 		return reading, false
@@ -70,9 +70,11 @@ func (r *renderer) render(ctx context.Context, v variant) (reading manifests.Rea
 			templates[spec] = o.out.template.file
 		}
 	}
-	reading.Workloads, report = manifests.Workloads(objects, v.Variant)
-	reading.Report.Add(report)
+	reading.Add(manifests.ReadObjects(objects, v.Variant))
 	for _, w := range reading.Workloads {
+		if v.mayOverride(w.Grace.Pos) {
+			w.Grace = manifests.Grace{State: manifests.GraceUnknown, Pos: w.Grace.Pos}
+		}
 		w.Chart = r.charts[templates[w.Spec.Value]]
 		if r.loader.graceTemplates[w.Spec.At.File] || r.loader.graceTemplates[""] {
 			// A period that is added to the template could meet one that the chart sets.
@@ -88,6 +90,10 @@ func (r *renderer) prepare(v variant, given givenValues, t *tracer) (*chart.Char
 	if err != nil {
 		return nil, nil, err
 	}
+	top := *r.bundle
+	if len(v.Defaults) > 0 {
+		c.Values, top.values = given.defaults.values, given.defaults.origins
+	}
 	if err := chartutil.ProcessDependencies(c, given.values); err != nil {
 		return nil, nil, err
 	}
@@ -98,7 +104,7 @@ func (r *renderer) prepare(v variant, given givenValues, t *tracer) (*chart.Char
 	if err != nil {
 		return nil, nil, err
 	}
-	t.values = r.bundle.origins(given.origins)
+	t.values = top.origins(given.origins)
 	t.index(values["Values"], t.values)
 	return c, values, nil
 }

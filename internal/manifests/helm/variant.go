@@ -1,54 +1,14 @@
 package helm
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-
-	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
-
-// An Install is one way in which a chart is installed.
-type Install struct {
-	// Name is what a message calls it.
-	Name string
-	// Release and Namespace are empty for the defaults.
-	Release, Namespace string
-	// Values are laid over one another, the last one winning.
-	Values []Values
-}
-
-// Values are one source of an install's values.
-type Values struct {
-	// File is a path in the repository.
-	File string
-}
-
-// InstallWith returns the install that is given some values files, by their paths in the repository.
-func InstallWith(files ...string) Install {
-	install := Install{Name: strings.Join(files, " + ")}
-	for _, name := range files {
-		install.Values = append(install.Values, Values{File: name})
-	}
-	return install
-}
-
-func (i Install) files() []string {
-	var names []string
-	for _, v := range i.Values {
-		if v.File != "" {
-			names = append(names, v.File)
-		}
-	}
-	return names
-}
 
 // A variant is an install of one chart.
 type variant struct {
@@ -111,36 +71,3 @@ func (r *Repository) variants(dir string, installs []Install) []variant {
 	}
 	return list
 }
-
-// givenValues are those that go on top of the chart's own, with where each is written.
-type givenValues struct {
-	values  map[string]any
-	origins *yamltree.Node
-}
-
-func (l *chartLoader) given(v variant) (givenValues, error) {
-	given := givenValues{values: map[string]any{}}
-	for _, source := range v.Values {
-		file, err := yamltree.ReadFile(l.repo.fsys, source.File)
-		if errors.Is(err, fs.ErrNotExist) && manifests.MayBeSupplied(l.repo.fsys, source.File) {
-			return given, absentError{source.File}
-		} else if err != nil {
-			return given, yamltree.AsError(source.File, err)
-		}
-		tree, err := parseValues(file)
-		if err != nil {
-			return given, err
-		}
-		values, err := loader.LoadValues(strings.NewReader(file.Text))
-		if err != nil {
-			return given, &yamltree.Error{Pos: finding.Position{File: source.File}, Message: "Helm does not read this as a mapping of values"}
-		}
-		given = givenValues{loader.MergeMaps(given.values, values), yamltree.Merge(given.origins, tree, nil)}
-	}
-	return given, nil
-}
-
-// An absentError says that a values file is written only before a deployment.
-type absentError struct{ file string }
-
-func (e absentError) Error() string { return e.file + " is not in the repository" }

@@ -76,7 +76,12 @@ func (r *Repository) IsNear(name string) bool {
 	return r.layers[path.Dir(name)] != nil || r.layers[path.Dir(path.Dir(name))] != nil
 }
 
-// Read builds the overlay in dir, which is one of Overlays.
+// Builds reports whether a folder has a kustomization that can be built by itself.
+func (r *Repository) Builds(dir string) bool {
+	return r.layers[dir] != nil && !r.layers[dir].isComponent()
+}
+
+// Read builds the kustomization in dir.
 func (r *Repository) Read(ctx context.Context, dir string) manifests.Reading {
 	root := r.layers[dir]
 	p := survey(root)
@@ -103,10 +108,8 @@ func (r *Repository) Read(ctx context.Context, dir string) manifests.Reading {
 	for _, object := range located {
 		reading.Report.Add(manifests.Refusals(object))
 	}
-	workloads, report := manifests.Workloads(located, variant)
-	reading.Report.Add(report)
-	reading.Workloads = workloads
-	restoreDeclared(workloads, objects)
+	reading.Add(manifests.ReadObjects(located, variant))
+	restoreDeclared(reading.Workloads, objects)
 	return reading
 }
 

@@ -30,7 +30,7 @@ func isStore(kind string) bool { return kind == "ConfigMap" || kind == "Secret" 
 
 // addMentions notes the names that n, which is under key, may refer to.
 func (p *plan) addMentions(by [2]string, n *yamltree.Node, key string) {
-	if name := n.Str("name"); name != "" && (strings.HasSuffix(key, "Ref") || key == "configMap") {
+	if name := n.Str("name"); name != "" && (strings.HasSuffix(key, "Ref") || key == "configMap" || key == "valuesFrom") {
 		p.mentions = append(p.mentions, mention{by, name})
 	}
 	if strings.Contains(n.Str("path"), "Ref") {

@@ -36,8 +36,9 @@ func read(tb testing.TB, repo fixture.Repo) sources.Result {
 	return result
 }
 
+// served returns a Deployment that has one finding, and its Service.
 func served(name string) string {
-	return fixture.Deployment(name, fixture.Container) + "---\n" + fixture.Service(name)
+	return fixture.Deployment(name, strings.Replace(fixture.Container, "name: app", "prestop: {}\n    name: app", 1)) + "---\n" + fixture.Service(name)
 }
 
 func TestEachFileHasOneReader(t *testing.T) {
@@ -87,7 +88,7 @@ func TestStandardInput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fixture.Says(t, result.Report, "error <stdin>:22: invalid YAML")
+	fixture.Says(t, result.Report, "error <stdin>:23: invalid YAML")
 	fixture.Equal(t, "workloads", len(result.Workloads), 1)
 	fixture.Equal(t, "place", result.Findings[0].Pos, finding.Position{File: manifests.StandardInput, Line: 12, Column: 11})
 	fixture.Equal(t, "fix", result.Workloads[0].SetGrace(time.Minute), nil)
@@ -208,7 +209,7 @@ func TestNoSecretIsShown(t *testing.T) {
 
 func TestTheNearestServiceIsNamed(t *testing.T) {
 	result := read(t, fixture.New("-- a/service.yaml --\n"+fixture.Service("web"), "-- b/web.yaml --\n"+served("web")))
-	fixture.Equal(t, "the Service's file", result.Findings[0].Related[0].Pos.File, "b/web.yaml")
+	fixture.Equal(t, "the Service's file", result.Workloads[0].Containers[0].Services[0].Pos.File, "b/web.yaml")
 }
 
 func TestOrderOfDocumentsChangesNothing(t *testing.T) {
@@ -240,7 +241,7 @@ func TestOrderOfDocumentsChangesNothing(t *testing.T) {
 			slices.Sort(lines)
 			if round == 0 {
 				want = strings.Join(lines, "\n")
-				fixture.Equal(t, "findings and workloads", len(lines), 5)
+				fixture.Equal(t, "findings and workloads", len(lines), 3)
 			}
 			fixture.Equal(t, layout, strings.Join(lines, "\n"), want)
 		}
@@ -259,6 +260,8 @@ func FuzzRead(f *testing.F) {
 		"-- templates/a.yaml --\n" + strings.Replace(hooked, "Seconds: 5", `Seconds: {{ include "x" .Values.a }}`+"\n      {{- toYaml .Values | nindent 6 }}", 1))
 	f.Add("-- compose.yaml --\ninclude: [b.yml]\nservices:\n  a: {extends: {file: b.yml, service: b}, command: sh -c \"$A\", env_file: .env, stop_grace_period: 1s}\n" +
 		"-- b.yml --\nservices: {b: {build: {args: [A]}, volumes: [a:/b]}}\n-- .env --\nA=${B:-1}\n")
+	f.Add(releasedChart + applicationSet)
+	f.Add(releasedChart + "-- a.yaml --\n" + helmRelease(", valuesFiles: [env/prod.yaml]", "  valuesFrom: [{kind: Secret, name: s, targetPath: 'a[1].b'}]\n"))
 	f.Fuzz(func(t *testing.T, archive string) {
 		repo := fixture.New(archive)
 		result := read(t, repo)

@@ -110,7 +110,9 @@ func (n *Node) Embedded(dialect Dialect) ([]*Node, error) {
 	}
 	docs, err := inner.Parse(dialect)
 	if err != nil {
-		return nil, &Error{Pos: n.At.Position, Message: AsError(n.At.File, err).Message, Limit: AsError(n.At.File, err).Limit}
+		e := *AsError(n.At.File, err)
+		e.Pos = n.Line(max(e.Pos.Line-1, 0)).Position
+		return nil, &e
 	}
 	move := func(p Place) Place {
 		start := n.Line(p.Line - 1)
