@@ -95,7 +95,9 @@ type Launch struct {
 	StopSignal shutdown.Signal
 	// StopSignalAt is where it is chosen, and not valid for the default.
 	StopSignalAt finding.Position
-	Delivery     Delivery
+	// UseSigterm is the fix that changes it there to SIGTERM, or nil.
+	UseSigterm *finding.Fix
+	Delivery   Delivery
 	// Via lists the inits, launchers, shells and scripts before the service,
 	// PID 1 first. Each message is a short name, such as "tini" or "/bin/sh -c".
 	Via []finding.Related
@@ -126,6 +128,9 @@ func (im *Image) Launch(override Override) *Launch {
 	l.Skipped, l.Scripts = f.skipped, f.scripts
 	if i := slices.IndexFunc(first.argv, func(w shell.Word) bool { return w.Pos.IsValid() }); i >= 0 {
 		l.At = im.placeOf(first.argv[i])
+	}
+	if first.stop.Signal != shutdown.SIGTERM && !end.signalAt.IsValid() && f.base.server == "" {
+		l.UseSigterm = f.useSigterm()
 	}
 	inner := l
 	for _, wrapper := range slices.Backward(end.wrappers) {
@@ -283,20 +288,4 @@ func (f *follower) role(end outcome) Role {
 // staysUp reports whether this very command is meant to keep running.
 func (f *follower) staysUp() bool {
 	return f.override.Restarts || f.listens && len(f.override.Entrypoint) == 0 && len(f.override.Cmd) == 0
-}
-
-// killSignal is the half of stop-signal-mismatch that needs no program.
-func (f *follower) killSignal(signal shutdown.Signal) []finding.Finding {
-	if signal != shutdown.SIGKILL {
-		return nil
-	}
-	w, subject := f.stopSignal(), "STOPSIGNAL"
-	if w != f.Image.stopSignal {
-		subject = f.override.Owner
-	}
-	return []finding.Finding{{
-		Rule: finding.StopSignalMismatch, Severity: finding.SeverityError, Pos: w.Pos, Subject: subject,
-		Message: "the stop signal is SIGKILL, which no program can handle, so every shutdown kills the service with its work in flight",
-		Help:    "remove it to get SIGTERM, or name a signal that the program handles",
-	}}
 }

@@ -245,6 +245,11 @@ func (f *File) nodeAt(line int) *parser.Node {
 	return nil
 }
 
+// isLastStage reports whether no FROM comes after a line.
+func (f *File) isLastStage(line int) bool {
+	return !slices.ContainsFunc(f.syntax.AST.Children, func(n *parser.Node) bool { return n.StartLine > line && strings.EqualFold(n.Value, "from") })
+}
+
 // hasCmd reports whether any stage has a CMD, also behind ONBUILD.
 func (f *File) hasCmd() bool {
 	return slices.ContainsFunc(f.syntax.AST.Children, func(n *parser.Node) bool {

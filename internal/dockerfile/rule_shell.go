@@ -184,8 +184,11 @@ func (r *shellRun) fix(faulty []branch) *finding.Fix {
 		return nil
 	}
 	fix := &finding.Fix{Title: "Start " + faulty[0].name() + " with exec"}
-	if faulty[0].Fault == shell.TrapRejected {
+	switch faulty[0].Fault {
+	case shell.TrapRejected:
 		fix.Title = "Name the signal without SIG"
+	case shell.NotAwaited, shell.ErrExited:
+		fix.Title = "Wait for " + faulty[0].name() + " in the trap"
 	}
 	for _, b := range faulty {
 		if b.Edit == nil {

@@ -281,7 +281,7 @@ func dockerfileNames(file string) []string {
 var groupFolders = set("services apps packages components images containers dockerfiles")
 
 // development marks the Dockerfiles and stages that are not what gets deployed.
-var development = set("dev devel develop development debug local test tests testing e2e ci build builder tilt")
+var development = set("dev devel develop development devcontainer debug local test tests testing e2e ci build builder tilt")
 
 // flavours tell apart several builds of one program.
 var flavours = set(`dev devel develop development debug local test tests testing e2e ci tilt

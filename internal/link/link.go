@@ -162,12 +162,36 @@ func New(ctx context.Context, in Input) (*Linker, error) {
 			l.links[c] = l.link(w, c, sources[c])
 		}
 	}
+	l.keepSharedSignals()
 	// A build file matters only where there is something to link.
 	if len(in.Workloads) > 0 || len(in.Dockerfiles) > 0 {
 		l.report.Skipped = append(l.report.Skipped, l.book.Skipped...)
 	}
 	l.skipUnlinked()
 	return l, nil
+}
+
+// keepSharedSignals drops the fix for a stop signal that several programs are sent, as it may be right for one of them.
+func (l *Linker) keepSharedSignals() {
+	links := slices.Collect(maps.Values(l.links))
+	for _, b := range l.builds {
+		if b != nil && !b.asBuilt.Idle() {
+			links = append(links, b.asBuilt)
+		}
+	}
+	first, shared := map[finding.Position]*Link{}, map[finding.Position]bool{}
+	for _, k := range links {
+		at := k.Launch.StopSignalAt
+		if first[at] == nil {
+			first[at] = k
+		}
+		shared[at] = shared[at] || k.Program != first[at].Program
+	}
+	for _, k := range links {
+		if shared[k.Launch.StopSignalAt] {
+			k.Launch.UseSigterm = nil
+		}
+	}
 }
 
 // Container returns the link of one of the input's containers.

@@ -55,7 +55,13 @@ func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link) bool
 	forDevelopment := slices.ContainsFunc(files, func(file string) bool {
 		return strings.Contains(path.Base(file), ".override.") || isDevelopmentPath(file, path.Dir(k.Image.File))
 	})
-	return !forDevelopment && (!changed || !k.Idle() && !k.Launch.Origin.GoRun)
+	if forDevelopment || !changed {
+		return !forDevelopment
+	}
+	hasSource := k.Image.File != "" && slices.ContainsFunc(c.Mounts, func(m manifests.Mount) bool {
+		return m.Source == "." || c.Build != nil && m.Source != "" && m.Source == c.Build.Context
+	})
+	return !k.Idle() && !k.Launch.Origin.GoRun && !hasSource && !isDevelopmentName(c.Name)
 }
 
 // statedTargets returns the stages that a build file makes an image of.
@@ -77,6 +83,7 @@ func (l *Linker) byItself(b *build) *Link {
 	k := *b.asBuilt
 	if override := l.withArgumentsElsewhere(b, k.Override); override.ArgumentsElsewhere && len(k.Launch.Findings) > 0 {
 		k.Launch = b.image.Launch(override)
+		k.Launch.UseSigterm = b.asBuilt.Launch.UseSigterm
 	}
 	if k.Program != nil {
 		k.build = l.buildOf(&k, nil)

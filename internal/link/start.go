@@ -19,6 +19,7 @@ import (
 func (k *Link) Start() shutdown.Launch {
 	launch := shutdown.Launch{
 		Env: k.Launch.Env, EnvIncomplete: k.Launch.EnvIncomplete, Build: k.build, WorkingDir: k.Launch.Dir,
+		KeepsRunning: k.Launch.KeepsRunning,
 	}
 	if k.files != nil {
 		launch.Files = k.files

@@ -111,7 +111,8 @@ func (l *Linker) believe(statements []recipe.Image, ref reference) *source {
 				return &source{program: p, base: s.Base, build: s.Build, evidence: []finding.Related{why}}
 			}
 			b := l.statedBuild(s)
-			if _, again := said[b]; b != nil && !again && l.mayShip(b, tool) {
+			// A build on the image of the same name only adds to it.
+			if _, again := said[b]; b != nil && !again && l.mayShip(b, tool) && parseReference(b.image.Base).repository != ref.repository {
 				builds, said[b] = append(builds, b), s.Pos
 			}
 		}

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -36,6 +37,9 @@ func (s *Service) stopSignalMismatch() *finding.Finding {
 		f.Help = fmt.Sprintf(`set kill_signal = "SIGTERM", or have the program stop on %s too`, s.SignalName())
 	} else if c != nil && (c.OnHost || c.Program != "") {
 		f.Message = fmt.Sprintf("%s is stopped with %s, but %s does not shut down on that signal", s.noun(), s.SignalName(), s.Program.Name())
+	}
+	if slices.Contains(s.Shutdown.Signals, shutdown.SIGTERM) {
+		f.Fix = s.Launch.UseSigterm
 	}
 	if s.Shutdown.SubscribedAt.IsValid() {
 		f.Related = append(f.Related, finding.Related{Pos: s.Shutdown.SubscribedAt, Message: "the program asks for its signals"})

@@ -118,7 +118,7 @@ func (r *run) builtin(in invocation) bool {
 	case "wait":
 		r.wait(in, args)
 	case "kill", "/bin/kill", "/usr/bin/kill":
-		r.kill(in.at, args)
+		r.kill(in, args)
 	case "read", "getopts", "mapfile", "readarray":
 		for _, w := range args {
 			if syntax.ValidName(w.Text) {

@@ -307,16 +307,6 @@ func (r *run) mayFollowService(i int) bool {
 	return r.purpose(r.trace[i]) != Server && slices.ContainsFunc(r.trace[:i], func(c *Command) bool { return r.purpose(c) == Server })
 }
 
-func (c *Command) execEdit() *finding.Edit {
-	switch {
-	case c.at.evalIn == nil:
-		return c.at.source.insert(c.offset, "exec ")
-	case c.offset == 0:
-		return c.at.evalIn.insert(c.at.evalOffset, "exec ")
-	}
-	return nil
-}
-
 // inBackground judges the jobs of a shell that stays until command staying.
 // With several, it is enough that one is stopped well: the others may be helpers.
 func (r *run) inBackground(last, staying int) Ending {
@@ -361,7 +351,7 @@ func (r *run) signalJob(i, staying int) Ending {
 		e.Fault, e.Cut = TrapRejected, r.Stop.Child
 		e.Edit = r.renameSignal(i, stay, t)
 	case !isCaught:
-		e.Fault, e.Cut = NoTrap, r.Stop.Child
+		e.Fault, e.Cut, e.Edit = NoTrap, r.Stop.Child, r.foregroundEdit(c)
 	case r.purpose(stay) == Idle && !r.Stop.Group:
 		e.Fault = TrapDelayed
 	default:
@@ -390,39 +380,10 @@ func (r *run) replay(e *Ending, at int) {
 	case !service.ended && again.endless:
 		e.Fault = Unsure
 	case !service.ended && again.errExited:
-		e.Fault = ErrExited
+		e.Fault, e.Edit = ErrExited, service.awaitEdit
 	case !service.ended:
-		e.Fault = NotAwaited
+		e.Fault, e.Edit = NotAwaited, service.awaitEdit
 	default:
 		e.Cut, e.Stop.Signal = false, service.signal
 	}
-}
-
-// renameSignal returns the edit that drops SIG from the names in a trap, if
-// a shell that knew them would stop job i well.
-func (r *run) renameSignal(i int, stay *Command, t trap) *finding.Edit {
-	tolerant := *r.Script
-	tolerant.Dialect = Ash
-	again := newRun(&tolerant, r.reversed).start()
-	doc := r.Source.doc
-	if again.err != nil || len(again.trace) != len(r.trace) || !r.Source.whole || t.pos.File != doc.Name ||
-		again.signalJob(i, slices.Index(r.trace, stay)).Fault != NoFault {
-		return nil
-	}
-	edit := finding.Edit{File: doc.Name, Start: len(doc.Data)}
-	for _, other := range stay.traps {
-		if other.rejected == nil {
-			continue
-		}
-		if other.pos.File != t.pos.File || other.pos.Line != t.pos.Line {
-			return nil
-		}
-		start := doc.Offset(other.pos.Line, other.pos.Column)
-		edit.Start, edit.End = min(edit.Start, start), max(edit.End, min(start+len(other.rejected.Text), len(doc.Data)))
-	}
-	names := string(doc.Data[edit.Start:edit.End])
-	if edit.Text = strings.ReplaceAll(names, "SIG", ""); edit.Text == names {
-		return nil
-	}
-	return &edit
 }

@@ -80,6 +80,9 @@ type place struct {
 	piped, subshell     bool
 	looped              bool
 	job                 *job
+	// statement is the one of a list that it is part of, and inCondition is true if an if tests that list.
+	statement   *syntax.Stmt
+	inCondition bool
 	// functions are those that have been called to get here.
 	functions []string
 	// evalIn and evalOffset are the first argument of the eval that made source.
@@ -185,6 +188,7 @@ func (r *run) statements(at place, stmts []*syntax.Stmt) {
 			here = at.followed()
 			here.last = isPlainExit(at.source, stmts[i+1]) && !at.subshell
 		}
+		here.statement, here.inCondition = stmt, at.tested
 		r.statement(here, stmt)
 	}
 }

@@ -13,6 +13,8 @@ import (
 type outline struct {
 	// setsTrap is true if a trap may be in force at the end.
 	setsTrap bool
+	// jobs counts the commands in the background.
+	jobs int
 	// sources counts the places that read another file of code.
 	sources   int
 	functions map[string]*syntax.FuncDecl
@@ -32,18 +34,31 @@ func (s *Source) outline() *outline {
 		topLevel[stmt.Cmd] = true
 	}
 	o.markTails(s, s.file.Stmts, "")
+	var functionEnd syntax.Pos
 	for node := range syntax.Preorder(s.file) {
 		switch node := node.(type) {
+		case *syntax.Stmt:
+			if node.Background {
+				o.jobs++
+			}
 		case *syntax.FuncDecl:
+			if node.End().After(functionEnd) {
+				functionEnd = node.End()
+			}
 			if node.Name != nil {
 				o.functions[node.Name.Value] = node
 				o.markTails(s, []*syntax.Stmt{node.Body}, node.Name.Value)
 			}
 		case *syntax.CallExpr:
 			o.noteCall(s, node, trapped, topLevel[node])
+			// A function may be called after the script has taken its trap away.
+			if len(node.Args) > 2 && node.Args[0].Lit() == "trap" && node.Args[1].Lit() != "-" && functionEnd.After(node.Pos()) {
+				o.setsTrap = true
+			}
 		}
 	}
-	o.setsTrap = len(trapped) > 0
+	// In command trap or eval trap it is an argument.
+	o.setsTrap = o.setsTrap || len(trapped) > 0 || slices.Contains(o.mentions["trap"], nil)
 	s.outlined = o
 	return o
 }

@@ -97,6 +97,8 @@ type job struct {
 	signal shutdown.Signal // the first that it was sent
 	// dismissed is true if the script itself stops the job, as a test does with its server.
 	dismissed bool
+	// awaitEdit adds a wait after the kill that sent it the signal.
+	awaitEdit *finding.Edit
 	polls     int
 	ended     bool
 }
@@ -212,7 +214,8 @@ func (r *run) wait(in invocation, args []Word) {
 	}
 }
 
-func (r *run) kill(at place, args []Word) {
+func (r *run) kill(in invocation, args []Word) {
+	at := in.at
 	if len(r.jobs) == 0 {
 		r.kills = append(r.kills, &Command{Args: append([]Word{{Text: "kill"}}, args...), Dir: r.dir})
 	}
@@ -236,7 +239,9 @@ func (r *run) kill(at place, args []Word) {
 			j.dismissed = j.dismissed || !j.ended && !at.looped && at.job == nil && exact
 		case j.ended || j.piped && exact:
 		case j.signal == 0:
-			j.signal = signal
+			if j.signal = signal; exact && len(args) == 1 {
+				j.awaitEdit = r.waitEdit(in)
+			}
 			r.unsure = r.unsure || j.indirect && exact
 			r.changes++
 		}
