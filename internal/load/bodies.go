@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (c *checker) namedType(n *node, d *declaration, name string) (*ir.TypeDecl,
 	if err != nil {
 		return nil, err
 	}
-	c.keep(c.ctx, n, name)
+	c.keep(c.ctx, n, name, allMethods)
 	if err := c.settle(n); err != nil {
 		return nil, err
 	}
@@ -89,9 +90,9 @@ func (c *checker) namedType(n *node, d *declaration, name string) (*ir.TypeDecl,
 // localType finds a type that a function declares.
 func (c *checker) localType(n *node, name string) (*ir.TypeDecl, error) {
 	all := slices.Concat(append(slices.Collect(maps.Values(n.outline.declarations)), n.outline.inits)...)
-	slices.SortFunc(all, func(a, b *declaration) int { return a.order - b.order })
+	slices.SortFunc(all, func(a, b *declaration) int { return cmp.Compare(a.order, b.order) })
 	for _, d := range all {
-		if !strings.HasPrefix(d.text, "func") && !d.isSpec(c.fset, token.VAR) {
+		if !d.is(token.FUNC) && !d.is(token.VAR) {
 			continue
 		}
 		file, err := c.source(n, d.file)
@@ -118,6 +119,8 @@ func (c *checker) localType(n *node, name string) (*ir.TypeDecl, error) {
 	return nil, nil
 }
 
+const bytesPerToken = 5
+
 // checkWhole type-checks a function, or the variables of one line. The syntax is the caller's own.
 func (c *checker) checkWhole(n *node, file *sourceFile, decl ast.Decl) (lower.Source, error) {
 	refs := mentions(decl)
@@ -141,7 +144,7 @@ func (c *checker) checkWhole(n *node, file *sourceFile, decl ast.Decl) (lower.So
 	for i, id := range idents {
 		names[i], id.Name = id.Name, "_"
 	}
-	src := lower.Source{Fset: c.fset, Files: []*ast.File{file.holding(n, decl)}, Types: n.types, Info: newInfo()}
+	src := lower.Source{Fset: c.fset, Files: []*ast.File{file.holding(n, decl)}, Types: n.types, Info: newInfo(int(decl.End()-decl.Pos()) / bytesPerToken)}
 	config := &types.Config{GoVersion: slices.MinFunc([]string{c.language(n), knownGo}, version.Compare), Error: func(error) {}}
 	if err := c.add(n, config, src.Files, src.Info); err != nil {
 		return lower.Source{}, err
@@ -241,9 +244,9 @@ func (c *checker) settle(n *node) error {
 
 // outlineSyntax returns a declaration to add to a package, or nil.
 func (c *checker) outlineSyntax(n *node, d *declaration) (ast.Decl, error) {
-	group, ok := d.syntax.(*ast.GenDecl)
+	group, ok := d.parse().syntax.(*ast.GenDecl)
 	if !ok {
-		return d.syntax, nil
+		return d.parse().syntax, nil
 	}
 	// Findings cite constants and the tags of fields, so those need their true places.
 	if group.Tok == token.CONST || group.Tok == token.TYPE && hasTag(group) {
@@ -347,7 +350,7 @@ func (c *checker) parseWhole(n *node, d *declaration) (*sourceFile, ast.Decl, er
 		decl = f.parse(d.span)
 	}
 	group, isGroup := decl.(*ast.GenDecl)
-	if decl == nil || isGroup && d.spec >= len(group.Specs) {
+	if decl == nil || isGroup && int(d.spec) >= len(group.Specs) {
 		line := f.tokens.PositionFor(f.tokens.Pos(int(d.start)), false).Line
 		return nil, nil, fmt.Errorf("the declaration at %s:%d is not valid Go, or nests deeper than the limit of %d", f.header.name, line, MaxSyntaxDepth)
 	}
@@ -355,7 +358,7 @@ func (c *checker) parseWhole(n *node, d *declaration) (*sourceFile, ast.Decl, er
 		f.groups[d.span] = group
 	}
 	if isGroup && d.spec != wholeGroup {
-		decl = oneSpec(group, d.spec)
+		decl = &ast.GenDecl{TokPos: group.TokPos, Tok: group.Tok, Specs: group.Specs[d.spec : d.spec+1]}
 	}
 	return f, decl, nil
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,7 +113,7 @@ func (g *graph) checkDependency(ctx context.Context, n *node) {
 	if n.outline != nil && n.outline.name == "" {
 		return // it has no file for this platform
 	}
-	files := n.takeUnchecked(func(d *declaration) ast.Decl { return d.syntax })
+	files := n.takeUnchecked(func(d *declaration) ast.Decl { return d.parse().syntax })
 	pkg := types.NewPackage(n.path, n.name)
 	if err := g.typeCheck(ctx, n, pkg, outlineConfig(), files, nil); err != nil {
 		n.faults = append(n.faults, newCause(finding.Position{}, "cannot type-check package %s: %v", n.path, err))
@@ -128,7 +129,7 @@ func outlineConfig() *types.Config {
 
 // takeUnchecked returns files that hold the declarations that are still to be checked.
 func (n *node) takeUnchecked(syntax func(*declaration) ast.Decl) []*ast.File {
-	slices.SortFunc(n.unchecked, func(a, b *declaration) int { return a.order - b.order })
+	slices.SortFunc(n.unchecked, func(a, b *declaration) int { return cmp.Compare(a.order, b.order) })
 	var files []*ast.File
 	for i, d := range n.unchecked {
 		if i == 0 || d.file != n.unchecked[i-1].file {
@@ -155,15 +156,15 @@ func (n *node) emptyFile(header *outlineFile) *ast.File {
 }
 
 func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
-	p := &Package{ImportPath: n.path, Dir: n.dir.path, Fset: g.fset, Info: newInfo(), fsys: g.config.FS}
-	usesCgo := false
+	p := &Package{ImportPath: n.path, Dir: n.dir.path, Fset: g.fset, Info: newInfo(n.tokens), fsys: g.config.FS}
+	usesCgo, hollow := false, map[*token.File]bool{}
 	for _, f := range n.sources {
 		file, fault := g.parse(f)
 		if fault != nil {
 			n.faults = append(n.faults, fault)
 		}
 		if file != nil {
-			p.Files = append(p.Files, file)
+			p.Files, hollow[g.fset.File(file.Package)] = append(p.Files, file), f.hollow
 			usesCgo = usesCgo || slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return importPath(spec) == "C" })
 		}
 	}
@@ -183,7 +184,8 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 		Error: func(err error) {
 			// A message that starts with a tab continues the one before it. An invalid type
 			// follows from another error, or from a dependency's declaration that needs cgo.
-			if e, ok := errors.AsType[types.Error](err); ok && !strings.HasPrefix(e.Msg, "\t") && !strings.Contains(e.Msg, "invalid type") {
+			if e, ok := errors.AsType[types.Error](err); ok && !strings.HasPrefix(e.Msg, "\t") && !strings.Contains(e.Msg, "invalid type") &&
+				(!e.Soft || !hollow[g.fset.File(e.Pos)]) {
 				typeErrors = append(typeErrors, e)
 			}
 		},
@@ -207,12 +209,13 @@ func (g *graph) checkOwn(ctx context.Context, n *node, visit func(*Package)) {
 	}
 }
 
-func newInfo() *types.Info {
+// newInfo returns maps of the size that code of so many tokens needs, since to grow them takes longer than to fill them.
+func newInfo(tokens int) *types.Info {
 	return &types.Info{
-		Types:        map[ast.Expr]types.TypeAndValue{},
-		Defs:         map[*ast.Ident]types.Object{},
-		Uses:         map[*ast.Ident]types.Object{},
-		Selections:   map[*ast.SelectorExpr]*types.Selection{},
+		Types:        make(map[ast.Expr]types.TypeAndValue, tokens/3),
+		Defs:         make(map[*ast.Ident]types.Object, tokens/20),
+		Uses:         make(map[*ast.Ident]types.Object, tokens/4),
+		Selections:   make(map[*ast.SelectorExpr]*types.Selection, tokens/24),
 		Implicits:    map[ast.Node]types.Object{},
 		Instances:    map[*ast.Ident]types.Instance{},
 		FileVersions: map[*ast.File]string{},

@@ -46,6 +46,9 @@ func selects(platform *build.Context, name string, read func() ([]byte, error)) 
 	reading.OpenFile = func(string) (io.ReadCloser, error) {
 		var err error
 		text, err = read()
+		if !hasConstraint(text) {
+			return io.NopCloser(strings.NewReader(declarationPrefix)), err // which spares it the licence and the imports
+		}
 		return io.NopCloser(bytes.NewReader(text)), err
 	}
 	selected, err = reading.MatchFile("", name)
@@ -61,8 +64,11 @@ func importsC(text []byte) bool {
 }
 
 // isConditional reports whether a build may change whether a file is taken.
-func isConditional(text []byte) bool {
-	return bytes.Contains(text, []byte("//go:build")) || bytes.Contains(text, []byte("+build")) || importsC(text)
+func isConditional(text []byte) bool { return hasConstraint(text) || importsC(text) }
+
+func hasConstraint(text []byte) bool {
+	// The byte that is looked for first should be a rare one.
+	return bytes.Contains(text, []byte(":build")) || bytes.Contains(text, []byte("+build"))
 }
 
 // differing returns the files, of some in a folder, that only one of two platforms takes.

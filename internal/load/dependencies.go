@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"go/ast"
 	"go/token"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func (d *Dependencies) Func(name string) (*ir.Func, error) {
 			return nil, methodErr
 		}
 		other, decl, err := d.lookup(rest, last, func(decl *declaration) bool {
-			return strings.HasPrefix(decl.text, "func") && methodName(decl.text) == ""
+			return decl.is(token.FUNC) && methodName(decl.text) == ""
 		})
 		switch {
 		case decl != nil:
@@ -99,7 +98,7 @@ func (d *Dependencies) Func(name string) (*ir.Func, error) {
 func (d *Dependencies) Var(name string) (*ir.Func, error) {
 	return remember(&d.vars, name, func() (*ir.Func, error) {
 		path, last := cutLastName(name)
-		n, decl, err := d.lookup(path, last, func(decl *declaration) bool { return decl.declares(d.packages.fset, token.VAR, last) })
+		n, decl, err := d.lookup(path, last, func(decl *declaration) bool { return decl.declares(token.VAR, last) })
 		if decl == nil {
 			return nil, err
 		}
@@ -111,7 +110,7 @@ func (d *Dependencies) Var(name string) (*ir.Func, error) {
 func (d *Dependencies) Type(name string) (*ir.TypeDecl, error) {
 	return remember(&d.types, name, func() (*ir.TypeDecl, error) {
 		path, last := cutLastName(name)
-		n, decl, err := d.lookup(path, last, func(decl *declaration) bool { return decl.declares(d.packages.fset, token.TYPE, last) })
+		n, decl, err := d.lookup(path, last, func(decl *declaration) bool { return decl.declares(token.TYPE, last) })
 		if n == nil || err != nil {
 			return nil, err
 		}
@@ -140,7 +139,7 @@ func (d *Dependencies) Inits(path string) ([]*ir.Func, error) {
 		case err != nil:
 			return nil, err
 		case fn == nil:
-		case strings.HasPrefix(init.text, "func"):
+		case init.is(token.FUNC):
 			funcs = append(funcs, fn)
 		default:
 			variables = append(variables, fn)
@@ -202,9 +201,9 @@ func (d *Dependencies) lookup(path, name string, matches func(*declaration) bool
 		return n, n.outline.declarations[name][i], nil
 	}
 	// A method may be declared on an alias, which goes with its type.
-	for _, alias := range n.outline.declarations[name] {
-		if alias.isAliasOf(d.packages.fset, name) {
-			others := n.outline.declarations[specNames(alias.syntax.(*ast.GenDecl).Specs)[0]]
+	for _, decl := range n.outline.aliases {
+		if alias, target := decl.aliased(); target == name {
+			others := n.outline.declarations[alias]
 			if i := slices.IndexFunc(others, matches); i >= 0 {
 				return n, others[i], nil
 			}

@@ -119,11 +119,14 @@ func loadWithGoPackages(t *testing.T, dir string) []*Package {
 // cType matches the types of C, which the loader does not know.
 var cType = regexp.MustCompile(`[\w./-]+\._Ctype_\w+`)
 
-// describe returns all that Info says of each node, and the fields and methods
-// of each named type. It leaves out files that cgo rewrites or generates.
+// describe returns all that Info says of each node, and the fields of each named type. It has all
+// methods of a type that the package names, and of the others those whose names it mentions. It leaves out files that cgo rewrites or generates.
 func describe(p *Package) []string {
 	var lines []string
-	seen := map[string]bool{}
+	seen, used, mentioned := map[string]bool{}, map[types.Object]bool{}, map[string]bool{"Error": true}
+	for id, object := range p.Info.Uses {
+		used[object], mentioned[id.Name] = true, id.IsExported()
+	}
 	for _, file := range p.Files {
 		name := filepath.Base(p.Fset.PositionFor(file.Package, false).Filename)
 		if !strings.HasSuffix(name, ".go") || slices.ContainsFunc(file.Imports, func(s *ast.ImportSpec) bool { return importPath(s) == "C" }) {
@@ -143,7 +146,11 @@ func describe(p *Package) []string {
 				say(p.Info.Defs[node], p.Info.Uses[node], p.Info.Instances[node].Type)
 			case *ast.SelectorExpr:
 				if s := p.Info.Selections[node]; s != nil {
-					say(s, s.Indirect(), s.Index())
+					index := s.Index()
+					if s.Kind() != types.FieldVal {
+						index = index[:len(index)-1] // a method's number depends on which others are kept
+					}
+					say(s, s.Indirect(), index)
 				}
 			}
 			expr, ok := node.(ast.Expr)
@@ -154,7 +161,12 @@ func describe(p *Package) []string {
 			say(value.Type, value.Value)
 			if named, ok := types.Unalias(value.Type).(*types.Named); ok && !seen[named.String()] {
 				seen[named.String()] = true
-				say(named.Underlying(), types.NewMethodSet(types.NewPointer(named)))
+				say(named.Underlying())
+				for method := range types.NewMethodSet(types.NewPointer(named)).Methods() {
+					if obj := named.Obj(); obj.Pkg() == p.Types || used[obj] || mentioned[method.Obj().Name()] {
+						say(method)
+					}
+				}
 			}
 		}
 	}

@@ -21,6 +21,7 @@ type graph struct {
 	onDemand bool
 
 	byPath   memo[string, *node]
+	methods  methodQueue
 	explorer sync.WaitGroup
 	mu       sync.Mutex
 	// own are the user's packages. After discover, nodes are those and all
@@ -57,7 +58,7 @@ type node struct {
 	mu      sync.Mutex
 	imports map[string]edge // by the path as it is written
 	// What is kept of a dependency.
-	wanted map[string]bool
+	wanted map[string]extent
 	kept   map[*declaration]bool
 	specs  map[*ast.ImportSpec]bool
 	// unchecked is what has been kept since the package was last checked.
@@ -80,7 +81,7 @@ type edge struct {
 func newNode(importPath string, at location) *node {
 	return &node{
 		path: importPath, location: at, own: at.users, name: guessName(importPath),
-		imports: map[string]edge{}, wanted: map[string]bool{}, kept: map[*declaration]bool{}, specs: map[*ast.ImportSpec]bool{},
+		imports: map[string]edge{}, wanted: map[string]extent{}, kept: map[*declaration]bool{}, specs: map[*ast.ImportSpec]bool{},
 		checked: make(chan struct{}),
 	}
 }
@@ -221,6 +222,9 @@ func (g *graph) explore(ctx context.Context, n *node) {
 	}
 	uses := map[string][]use{}
 	for _, f := range n.sources {
+		for name := range f.exported {
+			g.keepMethods(ctx, name)
+		}
 		for _, spec := range f.header.Imports {
 			uses[importPath(spec)] = append(uses[importPath(spec)], use{f, spec})
 		}
@@ -238,7 +242,7 @@ func (g *graph) explore(ctx context.Context, n *node) {
 				qualifier := strings.TrimPrefix(cmp.Or(importName(use.spec), g.read(ctx, to)), ".")
 				for ref := range use.file.refs {
 					if ref.qualifier == qualifier {
-						g.keep(ctx, to, ref.name)
+						g.keep(ctx, to, ref.name, allMethods)
 					}
 				}
 			}

@@ -3,7 +3,9 @@
 //
 // The user's own packages are checked in full. Of a dependency, only the
 // declarations that those packages reach are parsed and checked, with no
-// function bodies. So a dependency's scope may lack names that its source has.
+// function bodies. So a dependency's scope may lack names that its source has,
+// and a type that the user does not name may lack the methods that nothing mentions.
+// [Dependencies] gives the rest on demand.
 //
 // The go command never sees the repository, which is read through one [fs.FS].
 // It is asked only for its settings, and about modules that have to be downloaded.

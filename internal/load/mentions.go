@@ -74,19 +74,15 @@ func mentions(decl ast.Decl) []mention {
 func (g *graph) keepMentioned(ctx context.Context, n *node, file *outlineFile, all []mention) (imported []*node) {
 	g.read(ctx, n)
 	for _, m := range all {
-		if local := cmp.Or(m.qualifier, m.name); n.outline.declarations[local] != nil {
-			g.keep(ctx, n, local)
-			continue
-		}
 		header := file.File
-		if m.mayBeLocal {
+		if m.mayBeLocal && n.outline.declarations[m.qualifier] == nil {
 			// Most are variables. To rule out each import would mean reading them all.
 			header = &ast.File{Imports: slices.DeleteFunc(slices.Clone(header.Imports), func(spec *ast.ImportSpec) bool {
 				name := cmp.Or(importName(spec), guessName(importPath(spec)))
 				return name != "." && name != m.qualifier && (spec.Name != nil || len(m.qualifier) < 2 || !suggests(importPath(spec), m.qualifier))
 			})}
 		}
-		imported = append(imported, g.keepImported(ctx, n, header, m.reference)...)
+		imported = append(imported, g.follow(ctx, n, header, m.reference, someMethods)...)
 	}
 	return imported
 }

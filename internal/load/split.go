@@ -2,8 +2,10 @@ package load
 
 import (
 	"bytes"
+	"go/token"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // split cuts a Go file into its header, which is the package clause and the
@@ -13,9 +15,12 @@ import (
 // This is where most of a dependency's bytes end, so it does not use go/scanner,
 // which takes several times as long. It accepts any input.
 func split(text []byte) (header string, declarations []stripped) {
-	s := splitter{text: text, out: make([]byte, 0, len(text)/4)}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	s := splitter{text: text, out: (*buffer)[:0]}
 	s.run()
 	out := string(s.out)
+	*buffer = s.out
 	end := offsets{len(text), len(out)}
 	declarations = make([]stripped, len(s.starts))
 	for i, start := range slices.Backward(s.starts) {
@@ -23,6 +28,8 @@ func split(text []byte) (header string, declarations []stripped) {
 	}
 	return out[:end.out], declarations
 }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // A stripped declaration is what [split] leaves of one.
 type stripped struct {
@@ -164,7 +171,7 @@ func skipBlock(text []byte, i int) int {
 
 // declared returns the names that a declaration from [split] declares. For a
 // method it returns the name of the receiver's type. It returns none for a
-// declaration in parentheses, which has to be parsed.
+// declaration in parentheses, which [groupLines] takes apart.
 func declared(declaration string) (names []string, isMethod bool) {
 	words := tokenizer{text: declaration}
 	keyword, word := words.next(), words.next()
@@ -186,6 +193,45 @@ func declared(declaration string) (names []string, isMethod bool) {
 		}
 	}
 	return []string{receiver}, true
+}
+
+// groupLines returns each line of a declaration in parentheses from [split], as a declaration of its own.
+func groupLines(group string) (lines []string) {
+	keyword, rest, _ := strings.Cut(group, "(")
+	keyword = strings.TrimSpace(keyword) + " "
+	text := []byte(rest)
+	var last, beforeLast []byte
+	for i, start, depth := 0, 0, 0; i < len(text) && depth >= 0; {
+		piece := text[i:skipToken(text, i)]
+		switch piece[0] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+		}
+		switch c := piece[0]; {
+		case depth < 0 || depth == 0 && (c == ';' || c == '\n' && endsLine(beforeLast, last)):
+			if last != nil {
+				lines = append(lines, keyword+rest[start:i])
+			}
+			start, last = i+1, nil
+		case c != ' ' && c != '\n':
+			beforeLast, last = last, piece
+		}
+		i += len(piece)
+	}
+	return lines
+}
+
+// endsLine reports whether a new line after two tokens is a semicolon: https://go.dev/ref/spec#Semicolons
+func endsLine(beforeLast, last []byte) bool {
+	switch {
+	case last == nil:
+		return false
+	case last[0] == '.': // as in 1.
+		return beforeLast != nil && '0' <= beforeLast[0] && beforeLast[0] <= '9'
+	}
+	return isWordByte(last[0]) && !token.IsKeyword(string(last)) || strings.IndexByte(")]}\"'`", last[0]) >= 0
 }
 
 // methodName returns the name of a method from [split], and nothing for another declaration.

@@ -18,19 +18,24 @@ type ownFile struct {
 	// header holds the package clause and the imports.
 	header *ast.File
 	// refs are its qualified names and, with a dot import, its exported ones.
-	refs   map[reference]bool
-	tokens int
+	refs map[reference]bool
+	// exported are the exported names in it, of which some are those of methods.
+	exported map[string]bool
+	tokens   int
+	// hollow says that some of its methods have had their bodies taken off.
+	hollow bool
 }
 
 // survey finds what a file needs of other packages. It refuses a file that
 // nests too deeply, or has more tokens than are left.
 func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
-	f := &ownFile{source: src, refs: map[reference]bool{}}
+	f := &ownFile{source: src, refs: map[reference]bool{}, exported: map[string]bool{}}
+	f.text, f.hollow = withoutWireMethods(src.text)
+	src = f.source
 	var s scanner.Scanner
 	file := token.NewFileSet().AddFile(src.path, -1, len(src.text))
 	s.Init(file, src.text, nil, scanner.ScanComments)
 
-	var exported []string
 	var word, qualifier string
 	for depth := 0; ; {
 		pos, tok, text := s.Scan()
@@ -39,7 +44,7 @@ func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
 			// Syntax errors are reported when the whole file is parsed.
 			f.header, _ = parser.ParseFile(l.fset, src.path, src.text, parser.ImportsOnly|parser.SkipObjectResolution)
 			if slices.ContainsFunc(f.header.Imports, func(spec *ast.ImportSpec) bool { return importName(spec) == "." }) {
-				for _, name := range exported {
+				for name := range f.exported {
 					f.refs[reference{name: name}] = true
 				}
 			}
@@ -53,8 +58,9 @@ func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
 		case token.IDENT:
 			if qualifier != "" {
 				f.refs[reference{qualifier, text}] = true
-			} else if token.IsExported(text) {
-				exported = append(exported, text)
+			}
+			if token.IsExported(text) {
+				f.exported[text] = true
 			}
 		}
 		if f.tokens++; f.tokens > tokensLeft {
@@ -73,13 +79,18 @@ func (l *Loader) survey(src source, tokensLeft int) (*ownFile, *cause) {
 	}
 }
 
+// levelsPerToken is more than any token adds to the depth of a syntax tree.
+const levelsPerToken = 4
+
 // parse returns as much of a file's syntax as can be had, or nil, and its
 // first fault.
 func (l *Loader) parse(f *ownFile) (*ast.File, *cause) {
 	// Without AllErrors the parser gives up, and returns nothing, at the tenth.
 	file, err := parser.ParseFile(l.fset, f.path, f.text, parser.ParseComments|parser.AllErrors|parser.SkipObjectResolution)
-	if deep := tooDeep(file); deep != nil {
-		return nil, newCause(l.position(deep.Pos()), "the code nests deeper than the limit of %d, so the file was left out", MaxSyntaxDepth)
+	if f.tokens*levelsPerToken > MaxSyntaxDepth {
+		if deep := tooDeep(file); deep != nil {
+			return nil, newCause(l.position(deep.Pos()), "the code nests deeper than the limit of %d, so the file was left out", MaxSyntaxDepth)
+		}
 	}
 	var fault *cause
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
