@@ -145,9 +145,10 @@ func (u *unit) addFixes(findings []finding.Finding, room time.Duration) {
 	if room != gofix.Unlinked {
 		room /= time.Duration(max(waits, 1))
 	}
+	fixer := gofix.New(u.fsys)
 	for i, f := range findings {
 		if f.Request.Kind != 0 {
-			findings[i].Fix = gofix.Fix(u.fsys, f.Request, room)
+			findings[i].Fix = fixer.Fix(f.Request, room)
 		}
 	}
 }

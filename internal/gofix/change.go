@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
+	"go/format"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,6 +71,76 @@ func (c *change) insertAbove(stmt, parent ast.Node, lines ...string) {
 	}
 	newline := "\n" + c.spread(stmt, parent)
 	c.insert(at, strings.Join(lines, newline)+newline)
+}
+
+// format lays statements out as gofmt would at that indentation, which their first line is left without.
+func (c *change) format(statements, indent string) string {
+	statements = strings.ReplaceAll(statements, "\r\n", "\n")
+	out, err := format.Source([]byte(indent + statements))
+	if err != nil {
+		return statements // The fix is dropped when the file does not parse.
+	}
+	return strings.TrimLeft(string(out), " \t")
+}
+
+// rewrite puts statements in place of the source between from, where one starts, and to. A newline before them asks for a blank line.
+func (c *change) rewrite(from, to token.Pos, statements string) {
+	indent := c.indent(from)
+	text := c.format(strings.TrimPrefix(statements, "\n"), indent)
+	if statements != "" && statements[0] == '\n' {
+		from, text = c.lineStart(from), "\n"+indent+text
+	}
+	c.splice(from, to, text)
+}
+
+// apart returns a newline if stmt directly follows another statement, and else "".
+func (c *change) apart(stmt ast.Stmt) string {
+	above := strings.TrimSpace(c.restOfLine(c.lines.LineStart(c.line(stmt.Pos()) - 1)))
+	if !c.startsLine(stmt.Pos()) || above == "" || strings.HasSuffix(above, "{") || c.commentAbove(stmt) != nil {
+		return ""
+	}
+	return "\n"
+}
+
+// declareAbove adds statements, which end in a newline, above stmt and its comment.
+func (c *change) declareAbove(stmt ast.Node, statements string) {
+	indent := c.indent(stmt.Pos())
+	c.insert(withDoc(stmt, c.commentAbove(stmt)), c.format(statements, indent)+indent)
+}
+
+// insertAtStart makes a line the first statement of a block that has others.
+func (c *change) insertAtStart(block *ast.BlockStmt, line string) {
+	first := block.List[0]
+	newline := "\n" + c.spread(first, block)
+	c.insert(withDoc(first, c.commentAbove(first)), line+newline)
+}
+
+// logError returns a statement, to be used at pos, that logs err with the logger that the file has.
+func (c *change) logError(what string, pos token.Pos) string {
+	if _, hasLog := c.lookup("log", pos).(*types.PkgName); !hasLog && len(c.importNames("log/slog")) > 0 {
+		return fmt.Sprintf(`%s(%q, "error", err)`, c.qualify("log/slog", "Error", pos), what)
+	}
+	return fmt.Sprintf(`%s("%s: %%v", err)`, c.logger("Printf", pos), what)
+}
+
+// logFatal returns a statement, to be used at pos, that logs err and ends the process with a failure.
+func (c *change) logFatal(pos token.Pos) string {
+	if prefix, ok := c.qualifier(zerologPath, "Fatal", pos); ok {
+		return prefix + "Fatal().Err(err).Send()"
+	}
+	return c.logger("Fatal", pos) + "(err)"
+}
+
+const zerologPath = "github.com/rs/zerolog/log"
+
+// logger names a function of package log, or of a package in the file that stands in for it.
+func (c *change) logger(function string, pos token.Pos) string {
+	for _, importPath := range []string{"log", "github.com/sirupsen/logrus", zerologPath} {
+		if prefix, ok := c.qualifier(importPath, function, pos); ok {
+			return prefix + function
+		}
+	}
+	return c.qualify("log", function, pos)
 }
 
 // appendTo adds an element after the last of a list of arguments or values, in that list's layout.

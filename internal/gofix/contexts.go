@@ -24,7 +24,7 @@ func addDeadline(c *call, i int, wait time.Duration) *finding.Fix {
 	ch := c.change()
 	parent := c.source(arg)
 	if c.isBackground(arg) {
-		parent = s.freshContext(ch, parent)
+		parent = s.unendingContext(ch, s.stmt.Pos(), parent)
 	}
 	ch.replace(arg, s.withTimeout(ch, c.name(), parent, wait))
 	return ch.fix(fmt.Sprintf("Give %s a deadline of %s", c.name(), wait))
@@ -100,11 +100,10 @@ func (c *change) detached(ctx ast.Expr, pos token.Pos) (string, bool) {
 
 func (f *file) isBackground(e ast.Expr) bool { return f.isCallOf(e, "context", "Background", "TODO") }
 
-// freshContext returns source for a context that nothing cancels: one at hand,
+// unendingContext returns source, to be used at pos, for a context that nothing cancels: one at hand,
 // detached, as other linters want; else background, or a new one if that is empty.
-func (s *site) freshContext(ch *change, background string) string {
-	pos := s.stmt.Pos()
-	if name := s.contextAtHand(); name != "" && s.hasGo(withoutCancelSince) {
+func (c *call) unendingContext(ch *change, pos token.Pos, background string) string {
+	if name := c.contextAtHand(pos); name != "" && c.hasGo(withoutCancelSince) {
 		return ch.qualify("context", "WithoutCancel", pos) + "(" + name + ")"
 	}
 	if background == "" {
@@ -114,23 +113,23 @@ func (s *site) freshContext(ch *change, background string) string {
 }
 
 // contextAtHand returns the name of the nearest context that is a parameter or comes from signal.NotifyContext.
-func (s *site) contextAtHand() string {
+func (c *call) contextAtHand(pos token.Pos) string {
 	nearest := ""
 	consider := func(id *ast.Ident) {
-		if obj := s.info.ObjectOf(id); obj != nil && s.lookup(id.Name, s.stmt.Pos()) == obj {
+		if obj := c.info.ObjectOf(id); obj != nil && c.lookup(id.Name, pos) == obj {
 			nearest = id.Name
 		}
 	}
-	for n := range ast.Preorder(s.ancestors[len(s.ancestors)-2]) {
+	for n := range ast.Preorder(c.outermost()) {
 		switch n := n.(type) {
 		case *ast.FuncType:
 			for _, param := range n.Params.List {
-				if _, name := s.member(param.Type, "context"); name == "Context" && len(param.Names) > 0 {
+				if _, name := c.member(param.Type, "context"); name == "Context" && len(param.Names) > 0 {
 					consider(param.Names[0])
 				}
 			}
 		case *ast.AssignStmt:
-			if id, ok := n.Lhs[0].(*ast.Ident); ok && s.info.Defs[id] != nil && s.isCallOf(n.Rhs[0], "os/signal", "NotifyContext") {
+			if id, ok := n.Lhs[0].(*ast.Ident); ok && c.info.Defs[id] != nil && c.isCallOf(n.Rhs[0], "os/signal", "NotifyContext") {
 				consider(id)
 			}
 		}

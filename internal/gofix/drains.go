@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,19 +16,20 @@ import (
 // that gives x its f also gives it the other method. Else it returns nil.
 func (c *call) selector(other string) *ast.SelectorExpr {
 	sel, ok := ast.Unparen(c.Fun).(*ast.SelectorExpr)
-	if !ok || len(c.Args) > 0 || !token.IsIdentifier(other) {
+	if !ok || len(c.Args) > 0 || !token.IsIdentifier(other) || c.hasOwnMethod(sel, other) {
 		return nil
 	}
-	// Only this package's types are known. Its interface may lack the method,
-	// and its wrapper may have one of its own, which could be the caller.
-	if t := c.info.TypeOf(sel.X); t != nil {
-		for _, name := range []string{sel.Sel.Name, other} {
-			if own, _, _ := types.LookupFieldOrMethod(t, true, c.types, name); own != nil {
-				return nil
-			}
-		}
-	}
 	return sel
+}
+
+// hasOwnMethod reports whether the x of x.f has f, or the other method, from a type of this package.
+// Such an interface may lack the other, and such a wrapper's own could be the caller.
+func (f *file) hasOwnMethod(sel *ast.SelectorExpr, other string) bool {
+	t := f.info.TypeOf(sel.X)
+	return t != nil && slices.ContainsFunc([]string{sel.Sel.Name, other}, func(name string) bool {
+		own, _, _ := types.LookupFieldOrMethod(t, true, f.types, name)
+		return own != nil
+	})
 }
 
 // stopOnTimer turns srv.GracefulStop() or srv.Stop() into
@@ -56,6 +58,33 @@ func stopOnTimer(c *call, drain, stop string, wait time.Duration) *finding.Fix {
 	return ch.fix(fmt.Sprintf("Call %s, and %s after %s", drain, stop, wait))
 }
 
+// stopValueOnTimer turns the method value srv.GracefulStop, which starts at pos, into a function that also has the timer.
+func stopValueOnTimer(f *file, m finding.FixRequest, wait time.Duration) *finding.Fix {
+	for expr := range nodes[*ast.CallExpr](f.syntax) {
+		for _, arg := range expr.Args {
+			sel, ok := arg.(*ast.SelectorExpr)
+			if !ok || !f.startsAt(sel, m.Pos) || sel.Sel.Name != m.Callee {
+				continue
+			}
+			// The receiver is now read twice, and later.
+			c := f.callOf(expr)
+			_, body := c.function()
+			if body == nil || !c.canRunLater(body) || c.hasOwnMethod(sel, m.Method) || contains(sel.X, func(*ast.CallExpr) bool { return true }) {
+				return nil
+			}
+			ch, timer := f.change(), unique("stopTimer", func(name string) bool { return mentions(sel, name) })
+			newline := "\n" + f.indent(sel.Pos())
+			ch.replace(sel, "func() {"+newline+"\t"+strings.Join([]string{
+				fmt.Sprintf("%s := %s(%s, %s.%s)", timer, ch.qualify("time", "AfterFunc", sel.Pos()), ch.duration(wait, sel.Pos()), f.source(sel.X), m.Method),
+				"defer " + timer + ".Stop()",
+				f.source(sel) + "()",
+			}, newline+"\t")+newline+"}")
+			return ch.fix(fmt.Sprintf("Call %s, and %s after %s", m.Callee, m.Method, wait))
+		}
+	}
+	return nil
+}
+
 // callWithContext turns srv.Close() into srv.Shutdown(ctx), with a new ctx.
 func callWithContext(c *call, method string, wait time.Duration) *finding.Fix {
 	s, sel := c.sharedSite(), c.selector(method)
@@ -68,7 +97,7 @@ func callWithContext(c *call, method string, wait time.Duration) *finding.Fix {
 	}
 	ch := c.change()
 	ch.replace(sel.Sel, method)
-	ch.insert(c.Rparen, s.withTimeout(ch, verb, s.freshContext(ch, ""), wait))
+	ch.insert(c.Rparen, s.withTimeout(ch, verb, s.unendingContext(ch, s.stmt.Pos(), ""), wait))
 	return ch.fix(fmt.Sprintf("Call %s with a deadline of %s", method, wait))
 }
 

@@ -11,8 +11,6 @@ import (
 	"bytes"
 	"go/format"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,28 +23,63 @@ const Unlinked time.Duration = 1<<63 - 1
 // defaultWait leaves 5s for a preStop hook and 5s to spare in Kubernetes' default 30s.
 const defaultWait = 20 * time.Second
 
-// Fix returns the edits that carry out m, or nil where it cannot promise that
-// they do and that the code still builds. It reads m's file, the other files
-// of its package and the nearest go.mod from fsys. A wait that the fix sets is
-// no longer than room.
-func Fix(fsys fs.FS, m finding.FixRequest, room time.Duration) *finding.Fix {
+// preStopWait is what a new shutdown leaves of its room for the preStop hook that it may turn out to need.
+const preStopWait = 5 * time.Second
+
+// A Fixer makes the fixes for one set of files, and reads each package once.
+type Fixer struct {
+	fsys  fs.FS
+	files map[string]*file
+}
+
+// New returns a Fixer that reads a request's file, the other files of its package and the nearest go.mod from fsys.
+func New(fsys fs.FS) *Fixer { return &Fixer{fsys: fsys, files: map[string]*file{}} }
+
+func (x *Fixer) load(name string) *file {
+	f, done := x.files[name]
+	if done {
+		return f
+	}
+	if f = load(x.fsys, name); f != nil && f.isBuilt {
+		for _, sibling := range f.files {
+			x.files[sibling.name] = sibling
+		}
+	}
+	x.files[name] = f
+	return f
+}
+
+// Wait returns the longest wait that a fix sets where it has that much room.
+func Wait(room time.Duration) time.Duration {
+	if room == Unlinked {
+		return defaultWait
+	}
+	return room.Truncate(time.Second)
+}
+
+// Fix returns the edits that carry out m, or nil where it cannot promise that they
+// do and that the code still builds. A wait that the fix sets is no longer than room.
+func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	if m.Kind == 0 || m.Kind.AddsWait() && room < time.Second {
 		return nil
 	}
-	f := load(fsys, m.Pos.File)
+	f := x.load(m.Pos.File)
 	if f == nil {
 		return nil
 	}
 	if m.Kind == finding.FixDetachResult {
 		return detachResult(f, m.Pos)
 	}
-	c := f.callAt(m.Pos, m.Callee)
+	c, wait := f.callAt(m.Pos, m.Callee), Wait(room)
+	if c == nil && m.Kind == finding.FixStopOnTimer {
+		return stopValueOnTimer(f, m, wait)
+	}
 	if c == nil || m.Arg < 0 {
 		return nil
 	}
-	wait := room.Truncate(time.Second)
-	if room == Unlinked {
-		wait = defaultWait
+	// Another caller may pass a context whose deadline the fix would cut short or drop.
+	if m.Shared && (m.Kind == finding.FixAddDeadline || m.Kind == finding.FixDetachWithDeadline) && !c.isBackground(c.arg(m.Arg)) {
+		return nil
 	}
 	switch m.Kind {
 	case finding.FixAddSigterm:
@@ -77,26 +110,19 @@ func Fix(fsys fs.FS, m finding.FixRequest, room time.Duration) *finding.Fix {
 		return callWithContext(c, m.Method, wait)
 	case finding.FixCallWithTimeout:
 		return callWithTimeout(c, m.Method, wait)
+	case finding.FixAddShutdown:
+		return addShutdown(c, m.Library, min(wait, max(wait-preStopWait, defaultWait)))
+	case finding.FixDrainOnSignal:
+		if room == Unlinked {
+			wait = max(Wait(wait/time.Duration(max(len(c.rivals()), 1))), time.Second) // The servers are drained in turn.
+		}
+		return drainOnSignal(c, m.Library, min(wait, max(wait-preStopWait, defaultWait)))
+	case finding.FixAwaitDrain:
+		return awaitDrain(c, m.Library)
+	case finding.FixMoveAfter:
+		return moveAfter(c, m.After)
 	}
 	return nil
-}
-
-// FixOnDisk is Fix for drivers that name files by their absolute paths, as the edits then do.
-func FixOnDisk(m finding.FixRequest, room time.Duration) *finding.Fix {
-	if !filepath.IsAbs(m.Pos.File) {
-		return nil
-	}
-	name := filepath.Clean(m.Pos.File)
-	root := filepath.VolumeName(name) + string(filepath.Separator)
-	m.Pos.File = filepath.ToSlash(strings.TrimPrefix(name, root))
-	fix := Fix(os.DirFS(root), m, room)
-	if fix == nil {
-		return nil
-	}
-	for i, e := range fix.Edits {
-		fix.Edits[i].File = filepath.Join(root, filepath.FromSlash(e.File))
-	}
-	return fix
 }
 
 // Reformat returns a fixed file as gofmt would lay it out, if that is how it was

@@ -32,13 +32,15 @@ var kinds = map[string]finding.FixKind{
 	"detach-result": finding.FixDetachResult, "start-late": finding.FixStartTimerLate,
 	"unit": finding.FixAddUnit, "stop-on-timer": finding.FixStopOnTimer, "drain-first": finding.FixDrainFirst,
 	"with-context": finding.FixCallWithContext, "with-timeout": finding.FixCallWithTimeout,
+	"add-shutdown": finding.FixAddShutdown, "drain-on-signal": finding.FixDrainOnSignal,
+	"await": finding.FixAwaitDrain, "move-after": finding.FixMoveAfter,
 }
 
 const fixedSuffix = ".fixed"
 
 // TestFixes runs each archive in testdata. A line of its header that starts with ">" reads
 //
-//	> KIND CALLEE [-arg N] [-method NAME] [-room DURATION] [-in FUNCTION]
+//	> KIND CALLEE [-arg N] [-method NAME] [-of LIBRARY] [-shared] [-room DURATION] [-in FUNCTION]
 //
 // and asks for that change at each call of CALLEE. Functions whose names start with
 // "refuse" must get no fix, and all others one. The fixes must build, each
@@ -118,7 +120,7 @@ func fixAll(t *testing.T, header string, files map[string]string) map[string]str
 			continue
 		}
 		for _, r := range requests(t, strings.Fields(line)[1:], files) {
-			fix := Fix(fsys, r.mend, r.room)
+			fix := New(fsys).Fix(r.request, r.room)
 			if refuse := strings.HasPrefix(r.function, "refuse"); refuse != (fix == nil) {
 				t.Errorf("%s in %s: got fix %+v", strings.TrimSpace(line), r.function, fix)
 			}
@@ -138,34 +140,53 @@ func fixAll(t *testing.T, header string, files map[string]string) map[string]str
 	return fixed
 }
 
-type request struct {
-	mend     finding.FixRequest
+type trial struct {
+	request  finding.FixRequest
 	room     time.Duration
 	function string
 }
 
-func requests(t *testing.T, words []string, files map[string]string) []request {
+func requests(t *testing.T, words []string, files map[string]string) []trial {
 	t.Helper()
-	r := request{mend: finding.FixRequest{Kind: kinds[words[0]], Callee: words[1]}}
+	r := trial{request: finding.FixRequest{Kind: kinds[words[0]], Callee: words[1]}}
 	flags := flag.NewFlagSet(words[0], flag.ContinueOnError)
-	flags.IntVar(&r.mend.Arg, "arg", 0, "")
-	flags.StringVar(&r.mend.Method, "method", "", "")
+	flags.IntVar(&r.request.Arg, "arg", 0, "")
+	flags.StringVar(&r.request.Method, "method", "", "")
+	owner := flags.String("of", "", "")
+	flags.BoolVar(&r.request.Shared, "shared", false, "")
 	flags.DurationVar(&r.room, "room", Unlinked, "")
 	only := flags.String("in", "", "")
 	if err := flags.Parse(words[2:]); err != nil {
 		t.Fatal(err)
 	}
-	var found []request
+	r.request.Library = *owner + "." + words[1]
+	var found []trial
 	fset, syntax := parse(t, files)
 	for _, f := range syntax {
 		for function := range nodes[*ast.FuncDecl](f) {
 			r.function = function.Name.Name
+			called := map[ast.Expr]bool{}
+			for expr := range nodes[*ast.CallExpr](function) {
+				if called[expr.Fun] = true; bareName(expr.Fun) == "Shutdown" {
+					pos := fset.Position(expr.Pos())
+					r.request.After = finding.Position{File: pos.Filename, Line: pos.Line, Column: pos.Column}
+				}
+			}
 			for n := range ast.Preorder(function) {
-				expr, isCall := n.(*ast.CallExpr)
-				_, isFunc := n.(*ast.FuncLit)
-				if (isCall && bareName(expr.Fun) == words[1] || isFunc && words[1] == "func") && (*only == "" || *only == r.function) {
+				name := ""
+				switch n := n.(type) {
+				case *ast.CallExpr:
+					name = bareName(n.Fun)
+				case *ast.FuncLit:
+					name = "func"
+				case *ast.SelectorExpr:
+					if !called[n] && r.request.Kind == finding.FixStopOnTimer {
+						name = n.Sel.Name
+					}
+				}
+				if name == words[1] && (*only == "" || *only == r.function) {
 					pos := fset.Position(n.Pos())
-					r.mend.Pos = finding.Position{File: pos.Filename, Line: pos.Line, Column: pos.Column}
+					r.request.Pos = finding.Position{File: pos.Filename, Line: pos.Line, Column: pos.Column}
 					found = append(found, r)
 				}
 			}
@@ -216,10 +237,17 @@ var libraries = map[string]string{
 	"example.com/rpc": `package rpc
 		type Server struct{}
 		func New() *Server { return nil }
+		func (*Server) Serve(any) error { return nil }
 		func (*Server) Stop() {}
 		func (*Server) GracefulStop() {}
 		func (*Server) Shutdown() error { return nil }
 		func (*Server) ShutdownWithTimeout(any) error { return nil }`,
+	"example.com/gin": `package gin
+		import "net/http"
+		type Engine = *router
+		type router struct{}
+		func (*router) Run(...string) error { return nil }
+		func (*router) Handler() (_ interface{ ServeHTTP(http.ResponseWriter, *http.Request) }) { return }`,
 	"example.com/go-errors": `package errors; func Wrap(error) error { return nil }`,
 }
 
@@ -237,7 +265,7 @@ func (testImporter) Import(path string) (*types.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(types.Config).Check(path, fset, []*ast.File{f}, nil)
+	return (&types.Config{Importer: standard}).Check(path, fset, []*ast.File{f}, nil)
 }
 
 func mustBuild(t *testing.T, when string, files map[string]string) {
@@ -246,20 +274,6 @@ func mustBuild(t *testing.T, when string, files map[string]string) {
 	config := types.Config{Importer: testImporter{}}
 	if _, err := config.Check("p", fset, syntax, nil); err != nil {
 		t.Errorf("%s: %v", when, err)
-	}
-}
-
-func TestFixOnDisk(t *testing.T) {
-	name := filepath.Join(t.TempDir(), "main.go")
-	const src = "package main\n\nvar c = make(chan int)\n"
-	if err := os.WriteFile(name, []byte(src), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	mend := finding.FixRequest{Kind: finding.FixBufferChannel, Pos: finding.Position{File: name, Line: 3, Column: 9}, Callee: "make"}
-	end := strings.LastIndex(src, ")")
-	want := &finding.Fix{Title: "Give the channel room for one signal", Edits: []finding.Edit{{File: name, Start: end, End: end, Text: ", 1"}}}
-	if diff := cmp.Diff(want, FixOnDisk(mend, Unlinked)); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -276,7 +290,7 @@ func h(x ...int) { f(); x = f(x...); defer f(f)(); L: for f(1) { a.b().c(x); con
 		for _, kind := range kinds {
 			for arg := -1; arg < 3; arg++ {
 				at := finding.Position{File: "p.go", Line: pos.Line, Column: pos.Column}
-				fix := Fix(fsys, finding.FixRequest{Kind: kind, Pos: at, Callee: bareName(expr.Fun), Arg: arg, Method: "M"}, Unlinked)
+				fix := New(fsys).Fix(finding.FixRequest{Kind: kind, Pos: at, Callee: bareName(expr.Fun), Arg: arg, Method: "M", Library: "net/http.Server.M"}, Unlinked)
 				if fix != nil && (fix.Title == "" || len(fix.Edits) == 0) {
 					t.Errorf("kind %d at %v: empty fix %+v", kind, at, fix)
 				}

@@ -2,7 +2,6 @@ package gofix
 
 import (
 	"go/ast"
-	"go/token"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,8 +21,7 @@ type site struct {
 func (c *call) site() *site {
 	i := c.statement()
 	signature, body := c.function()
-	// A goto may not jump over a new variable.
-	if i < 0 || c.info.Scopes[signature] == nil || contains(body, func(b *ast.BranchStmt) bool { return b.Tok == token.GOTO }) {
+	if i < 0 || c.info.Scopes[signature] == nil || c.hasGoto() {
 		return nil
 	}
 	s := &site{call: c, stmt: c.ancestors[i], parent: c.ancestors[i+1]}
@@ -133,12 +131,6 @@ func (s *site) stem(verb string) string {
 		verb += strconv.Itoa(ordinal)
 	}
 	return lowerFirst(verb)
-}
-
-// fresh returns a name like the given one that neither hides nor clashes with any in the function.
-func (s *site) fresh(name string) string {
-	declaration := s.ancestors[len(s.ancestors)-2]
-	return unique(name, func(name string) bool { return mentions(declaration, name) })
 }
 
 func lowerFirst(s string) string {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/semver"
 	"golang.org/x/tools/go/ast/astutil"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -30,6 +31,8 @@ type pkg struct {
 	declared map[string]bool
 	// goVersion is the module's, such as "go1.21", or empty outside a module.
 	goVersion string
+	// required are the modules that go.mod lists.
+	required []*modfile.Require
 }
 
 // A file is one of a package's files as built for Linux.
@@ -39,12 +42,15 @@ type file struct {
 	text   string
 	syntax *ast.File
 	lines  *token.File
+	// isBuilt is false for a file that is in its package only because a request names it.
+	isBuilt bool
 }
 
 // load reads the named file with its package. It returns nil if the file cannot be parsed.
 func load(fsys fs.FS, name string) *file {
 	dir := path.Dir(name)
-	p := &pkg{fset: token.NewFileSet(), declared: map[string]bool{}, goVersion: goVersion(fsys, dir)}
+	p := &pkg{fset: token.NewFileSet(), declared: map[string]bool{}}
+	p.readModule(fsys, dir)
 	target := p.parse(fsys, name)
 	entries, err := fs.ReadDir(fsys, dir)
 	if target == nil || err != nil {
@@ -57,6 +63,11 @@ func load(fsys fs.FS, name string) *file {
 		JoinPath: path.Join,
 		OpenFile: func(name string) (io.ReadCloser, error) { return fsys.Open(name) },
 	}
+	isBuilt := func(f *file) bool {
+		built, err := linux.MatchFile(dir, path.Base(f.name))
+		return err == nil && built && !strings.HasSuffix(f.name, "_test.go")
+	}
+	target.isBuilt = isBuilt(target)
 	for _, entry := range entries {
 		if path.Ext(entry.Name()) != ".go" || entry.Name() == path.Base(name) {
 			continue
@@ -66,7 +77,7 @@ func load(fsys fs.FS, name string) *file {
 			continue
 		}
 		p.declare(f)
-		if built, err := linux.MatchFile(dir, entry.Name()); err == nil && built && !strings.HasSuffix(f.name, "_test.go") {
+		if f.isBuilt = isBuilt(f); f.isBuilt {
 			p.files = append(p.files, f)
 		}
 	}
@@ -132,18 +143,28 @@ func (emptyImporter) Import(importPath string) (*types.Package, error) {
 	return p, nil
 }
 
-func goVersion(fsys fs.FS, dir string) string {
+func (p *pkg) readModule(fsys fs.FS, dir string) {
 	for ; ; dir = path.Dir(dir) {
 		if text, err := fs.ReadFile(fsys, path.Join(dir, "go.mod")); err == nil {
-			if mod, err := modfile.ParseLax("go.mod", text, nil); err == nil && mod.Go != nil {
-				return "go" + mod.Go.Version
+			p.goVersion = "go1.16" // what the go command assumes
+			if mod, err := modfile.ParseLax("go.mod", text, nil); err == nil {
+				if p.required = mod.Require; mod.Go != nil {
+					p.goVersion = "go" + mod.Go.Version
+				}
 			}
-			return "go1.16" // what the go command assumes
+			return
 		}
 		if dir == path.Dir(dir) {
-			return ""
+			return
 		}
 	}
+}
+
+// requires reports whether go.mod asks for at least that version of a module.
+func (p *pkg) requires(module, least string) bool {
+	return slices.ContainsFunc(p.required, func(r *modfile.Require) bool {
+		return r.Mod.Path == module && semver.Compare(r.Mod.Version, least) >= 0
+	})
 }
 
 // hasGo reports whether the module may use what came with a release, such as "go1.21".
@@ -251,6 +272,14 @@ func (f *file) startsLine(pos token.Pos) bool {
 func (f *file) endsLine(pos token.Pos) bool {
 	rest := strings.TrimLeft(f.restOfLine(pos), ", \t")
 	return rest == "" || strings.HasPrefix(rest, "//")
+}
+
+// endWithComment returns the end of n, or of the comment that follows it on its line.
+func (f *file) endWithComment(n ast.Node) token.Pos {
+	if rest := f.restOfLine(n.End()); strings.HasPrefix(strings.TrimSpace(rest), "//") {
+		return n.End() + token.Pos(len(rest))
+	}
+	return n.End()
 }
 
 // hasOwnLines reports whether n shares its lines with no other code.

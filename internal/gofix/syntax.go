@@ -28,10 +28,31 @@ func (f *file) callAt(pos finding.Position, callee string) *call {
 		if found != nil {
 			return nil
 		}
-		around := f.pathTo(expr.Pos(), expr.End())
-		found = &call{file: f, CallExpr: expr, ancestors: around[slices.Index(around, ast.Node(expr))+1:]}
+		found = f.callOf(expr)
 	}
 	return found
+}
+
+func (f *file) callOf(expr *ast.CallExpr) *call {
+	around := f.pathTo(expr.Pos(), expr.End())
+	return &call{file: f, CallExpr: expr, ancestors: around[slices.Index(around, ast.Node(expr))+1:]}
+}
+
+// outermost returns the declaration of the file that the call is in.
+func (c *call) outermost() ast.Node { return c.ancestors[len(c.ancestors)-2] }
+
+// fresh returns the first of some names that neither hides nor clashes with any in the function, or else the last with a number.
+func (c *call) fresh(names ...string) string {
+	taken := func(name string) bool { return mentions(c.outermost(), name) }
+	if i := slices.IndexFunc(names, func(name string) bool { return !taken(name) }); i >= 0 {
+		return names[i]
+	}
+	return unique(names[len(names)-1], taken)
+}
+
+// hasGoto reports whether the call's declaration has a goto, which may not jump over a new variable.
+func (c *call) hasGoto() bool {
+	return contains(c.outermost(), func(b *ast.BranchStmt) bool { return b.Tok == token.GOTO })
 }
 
 func (c *call) name() string { return bareName(c.Fun) }

@@ -1,0 +1,237 @@
+package gofix
+
+import (
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/finding"
+)
+
+const awaitTitle = "Wait for the drain to end"
+
+// An await has a function wait for its goroutine that drains a server, on a channel that the goroutine closes.
+// The wait goes only where the drain is sure to have started, so that a server that fails still ends the program.
+type await struct {
+	*change
+	drain, launch *call
+	// server is how the launching function writes the server.
+	server  string
+	channel string
+	// stopsWithNil is true if the serve call returns nil after a drain, and not http.ErrServerClosed.
+	stopsWithNil bool
+}
+
+func awaitDrain(c *call, library string) *finding.Fix {
+	sel, ok := ast.Unparen(c.Fun).(*ast.SelectorExpr)
+	if !ok {
+		return nil
+	}
+	if stmt, ok := c.ancestors[0].(*ast.GoStmt); ok {
+		ch := c.change()
+		ch.splice(stmt.Pos(), c.Pos(), "")
+		return ch.fix(awaitTitle)
+	}
+	owner := ownerOf(library)
+	a := &await{drain: c, launch: c.launch(), server: c.source(sel.X)}
+	a.stopsWithNil = owner != httpServer && owner != echoServer && !strings.HasSuffix(owner, "/http3.Server")
+	if a.launch == nil {
+		a.launch, a.server = c.launchOfFunction(sel.X)
+	}
+	if a.launch == nil || !a.launch.alwaysRuns() || a.launch.hasGoto() || a.stoppedElsewhere() {
+		return nil
+	}
+	a.change = a.launch.change()
+	a.channel = a.launch.fresh(a.launch.stemAmongDrains("drained", c))
+	if !a.signalEnd() || !a.wait() {
+		return nil
+	}
+	a.declareAbove(a.launch.ancestors[0], a.channel+" := make(chan struct{})\n")
+	return a.fix(awaitTitle)
+}
+
+// launchOfFunction returns the go statement's call that is the only use of the call's function, and what it calls server.
+func (c *call) launchOfFunction(server ast.Expr) (*call, string) {
+	decl, ok := c.outermost().(*ast.FuncDecl)
+	if _, body := c.function(); !ok || body != decl.Body {
+		return nil, ""
+	}
+	uses := c.uses(c.info.Defs[decl.Name])
+	if len(uses) != 1 {
+		return nil, ""
+	}
+	f := c.fileOf(uses[0].Pos())
+	around := f.pathTo(uses[0].Pos(), uses[0].End())
+	i := slices.IndexFunc(around, func(n ast.Node) bool { _, ok := n.(ast.Stmt); return ok })
+	if i < 0 {
+		return nil, ""
+	}
+	stmt, ok := around[i].(*ast.GoStmt)
+	if !ok || !within(uses[0].Pos(), stmt.Call.Fun) {
+		return nil, ""
+	}
+	var params []string
+	for _, field := range decl.Type.Params.List {
+		for _, name := range field.Names {
+			params = append(params, name.Name)
+		}
+	}
+	if i := slices.Index(params, c.source(server)); i >= 0 && i < len(stmt.Call.Args) {
+		return f.callOf(stmt.Call), strings.TrimPrefix(f.source(stmt.Call.Args[i]), "&")
+	}
+	return f.callOf(stmt.Call), c.source(server)
+}
+
+// stemAmongDrains keeps a new name apart from those of the fixes for the function's other drains.
+func (c *call) stemAmongDrains(name string, drain *call) string {
+	_, body := c.function()
+	for other := range nodes[*ast.CallExpr](body) {
+		if other != drain.CallExpr && bareName(other.Fun) == drain.name() {
+			return lowerFirst(bareName(ast.Unparen(drain.Fun).(*ast.SelectorExpr).X)) + strings.ToUpper(name[:1]) + name[1:]
+		}
+	}
+	return name
+}
+
+// stoppedElsewhere reports whether other code can stop the server, after which the wait would never end.
+func (a *await) stoppedElsewhere() bool {
+	_, own := a.drain.function()
+	name := a.server[strings.LastIndex(a.server, ".")+1:]
+	return slices.ContainsFunc(a.drain.files, func(f *file) bool {
+		return contains(f.syntax, func(expr *ast.CallExpr) bool {
+			sel, ok := ast.Unparen(expr.Fun).(*ast.SelectorExpr)
+			if !ok || within(expr.Pos(), own) || bareName(sel.X) != name || sel.Sel.Name != a.drain.name() && sel.Sel.Name != "Close" {
+				return false
+			}
+			_, deferred := f.callOf(expr).ancestors[0].(*ast.DeferStmt)
+			v := f.variable(sel.X)
+			return !deferred && (v == nil || v.Parent() == f.types.Scope() || within(expr.Pos(), a.launch.outermost()))
+		})
+	})
+}
+
+// signalEnd has the goroutine close the channel as it ends.
+func (a *await) signalEnd() bool {
+	closing := "defer close(" + a.channel + ")"
+	if _, body := a.drain.function(); within(body.Pos(), a.launch) {
+		a.insertAtStart(body, closing)
+		return true
+	}
+	// The arguments are now evaluated in the goroutine.
+	if _, body := a.launch.function(); !a.launch.canRunLater(body) {
+		return false
+	}
+	stmt := a.launch.ancestors[0]
+	a.rewrite(stmt.Pos(), stmt.End(), "go func() {\n"+closing+"\n"+a.source(a.launch.CallExpr)+"\n}()")
+	return true
+}
+
+func (a *await) receive() string { return "<-" + a.channel }
+
+// wait adds the receive.
+func (a *await) wait() bool {
+	_, body := a.launch.function()
+	_, own := a.drain.function()
+	later := after(body.List, a.launch.Pos())
+	if !contains(own, func(e *ast.UnaryExpr) bool { return isReceive(e) && e.Pos() < a.drain.Pos() }) && a.launch.isGoStatement() &&
+		slices.ContainsFunc(body.List[:len(body.List)-len(later)], func(stmt ast.Stmt) bool { return a.awaitsSignal(stmt) }) {
+		// The drain starts at once. Other drains that start beside it go first.
+		above := a.launch.ancestors[0].(ast.Stmt)
+		for _, stmt := range later {
+			if _, ok := stmt.(*ast.GoStmt); !ok {
+				break
+			}
+			above = stmt
+		}
+		return a.waitBelow(above)
+	}
+	serves := slices.DeleteFunc(a.serveCalls(body), func(expr *ast.CallExpr) bool {
+		return a.source(ast.Unparen(expr.Fun).(*ast.SelectorExpr).X) != a.server
+	})
+	if len(serves) != 1 {
+		return false
+	}
+	serve := a.callOf(serves[0])
+	if _, its := serve.function(); its == body && serve.launch() == nil {
+		h := serve.blockingHandling()
+		return h != nil && h.Pos() > a.launch.Pos() && a.waitAfterServe(h)
+	}
+	return a.waitAfterWake(serve, later, own)
+}
+
+func (c *call) isGoStatement() bool {
+	_, ok := c.ancestors[0].(*ast.GoStmt)
+	return ok
+}
+
+func (a *await) waitBelow(stmt ast.Stmt) bool {
+	a.insert(a.endWithComment(stmt), "\n"+a.indent(stmt.Pos())+a.receive())
+	return a.hasOwnLines(stmt)
+}
+
+// waitAfterServe waits where a serve call has returned because of the drain.
+func (a *await) waitAfterServe(h *handling) bool {
+	serve := a.source(h.CallExpr)
+	if h.ignored {
+		test := "err == nil"
+		if !a.stopsWithNil {
+			test = strings.TrimPrefix(strings.Replace(a.notServerClosed("err", h.Pos()), "!=", "==", 1), "!")
+		}
+		h.replace(a.change, "if err := "+serve+"; "+test+" {\n"+a.receive()+"\n}"+a.between(h.last().End(), h.end()))
+		return true
+	}
+	for _, stmt := range h.stmts {
+		for check := range nodes[*ast.IfStmt](stmt) {
+			if h.isClosedTest(check.Cond) && len(check.Body.List) > 0 {
+				a.insertAtStart(check.Body, a.receive())
+				return true
+			}
+		}
+	}
+	text, ok := h.guarded(a.change, serve, a.stopsWithNil)
+	if !ok {
+		return false
+	}
+	if !h.leavesOnFailure() {
+		h.replace(a.change, text+" else {\n"+a.receive()+"\n}")
+		return h.end() == h.last().End()
+	}
+	if text == a.between(h.first().Pos(), h.end()) {
+		return a.waitBelow(h.last())
+	}
+	// The function did not get past the call before, and now does.
+	text += "\n" + a.receive()
+	if signature, _ := h.function(); len(h.rest) == 0 && signature.Results != nil {
+		text += "\nreturn nil"
+		ok = a.result(signature) == "error"
+	}
+	h.replace(a.change, text)
+	return ok && !slices.ContainsFunc(h.rest, a.fails) && h.endsWell(a.change, 0)
+}
+
+// waitAfterWake waits where a function whose server runs in another goroutine has been woken for the shutdown.
+func (a *await) waitAfterWake(serve *call, later []ast.Stmt, drainer *ast.BlockStmt) bool {
+	wake, then := a.signalWait(later)
+	if wake == nil {
+		// A group that only the server is in ends with the drain's start, unless the server fails.
+		i := slices.IndexFunc(later, func(stmt ast.Stmt) bool { return len(callNames(stmt)) > 0 && callNames(stmt)[0] == "Wait" })
+		h := serve.handling()
+		return i >= 0 && h != nil && h.leavesOnFailure() && !h.returns() && a.waitBelow(later[i])
+	}
+	// The drain may be waiting for a cancel() that follows.
+	above := wake
+	for _, stmt := range then {
+		if expr, ok := exprOf(stmt).(*ast.CallExpr); ok && len(expr.Args) == 0 && a.variable(expr.Fun) != nil {
+			above = stmt
+		}
+	}
+	// Only a context wakes both. Of two receivers from one channel, one would never hear the signal.
+	if !contains(drainer, func(e *ast.CallExpr) bool { return bareName(e.Fun) == "Done" }) && a.launch.isGoStatement() {
+		return false
+	}
+	if _, isCase := above.(*ast.CommClause); isCase {
+		a.insert(a.endWithComment(above), "\n"+a.indent(above.Pos())+"\t"+a.receive())
+		return a.endsLine(above.End())
+	}
+	return a.waitBelow(above.(ast.Stmt))
+}

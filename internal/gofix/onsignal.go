@@ -1,0 +1,289 @@
+package gofix
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/gracelint/gracelint/internal/finding"
+)
+
+// drainOnSignal adds the drain to a program that catches the signal and has none.
+func drainOnSignal(c *call, library string, wait time.Duration) *finding.Fix {
+	ch := c.change()
+	s := c.server(ch, library)
+	if s == nil || c.hasGoto() {
+		return nil
+	}
+	title := fmt.Sprintf("Drain the server for up to %s after the signal", wait)
+	if launch := c.launch(); launch != nil {
+		_, body := launch.function()
+		if !c.drainAfterWait(ch, s, after(body.List, launch.Pos()), wait, func(at token.Pos) bool { return c.prepareBackground(ch, s, launch, at) }) {
+			return nil
+		}
+		return ch.fix(title)
+	}
+	h := c.blockingHandling()
+	if h == nil {
+		return nil
+	}
+	if handler := h.exitingHandler(); handler != nil {
+		if !drainInHandler(h, ch, s, handler, wait) {
+			return nil
+		}
+		return ch.fix(title)
+	}
+	if ctx := c.contextAtHand(c.Pos()); ctx != "" {
+		return serveUntil(h, ch, s, subscription{receive: "<-" + ctx + ".Done()", ctx: ctx}, wait)
+	}
+	return nil
+}
+
+// after returns the statements of a list that start after pos.
+func after(list []ast.Stmt, pos token.Pos) []ast.Stmt {
+	if i := slices.IndexFunc(list, func(stmt ast.Stmt) bool { return stmt.Pos() > pos }); i >= 0 {
+		return list[i:]
+	}
+	return nil
+}
+
+// launch returns the call that starts the goroutine which makes c, or nil:
+//
+//	go c()
+//	go func() { c() }()
+//	group.Go(func() { c() })
+//	context.AfterFunc(ctx, func() { c() })
+func (c *call) launch() *call {
+	if _, ok := c.ancestors[0].(*ast.GoStmt); ok {
+		return c
+	}
+	i := slices.IndexFunc(c.ancestors, func(n ast.Node) bool { _, ok := n.(*ast.FuncLit); return ok })
+	if i < 0 {
+		return nil
+	}
+	expr, ok := c.ancestors[i+1].(*ast.CallExpr)
+	if !ok {
+		return nil
+	}
+	_, isGo := c.ancestors[i+2].(*ast.GoStmt)
+	_, isStatement := c.ancestors[i+2].(*ast.ExprStmt)
+	if isGo && expr.Fun == c.ancestors[i] || isStatement && (bareName(expr.Fun) == "Go" || c.isCallOf(expr, "context", "AfterFunc")) {
+		return c.callOf(expr)
+	}
+	return nil
+}
+
+// alwaysRuns reports whether the statement that is the call stands directly in its function's body.
+func (c *call) alwaysRuns() bool {
+	_, body := c.function()
+	return body != nil && c.ancestors[1] == body
+}
+
+// prepareBackground readies a server that runs in a goroutine for a drain at pos:
+// it declares the server, and keeps a normal shutdown from being taken for a failure.
+func (c *call) prepareBackground(ch *change, s *server, launch *call, pos token.Pos) bool {
+	if !launch.alwaysRuns() || c.repeats() {
+		return false
+	}
+	stmt, receiver := launch.ancestors[0], ast.Unparen(c.Fun).(*ast.SelectorExpr).X
+	if s.declaration == "" {
+		if !c.meansTheSameAt(receiver, pos) || assignsTo(stmt, receiver) {
+			return false
+		}
+	} else {
+		if !c.meansTheSameAt(c.CallExpr, stmt.Pos()) || assignsTo(stmt, c.CallExpr) {
+			return false
+		}
+		ch.declareAbove(stmt, s.declaration)
+	}
+	h := c.handling()
+	if _, isSent := c.ancestors[0].(*ast.SendStmt); isSent || launch.CallExpr == c.CallExpr || h != nil && h.ignored {
+		if s.declaration != "" {
+			ch.replace(c.CallExpr, s.serve)
+		}
+		return true
+	}
+	if h == nil {
+		return false
+	}
+	text, ok := h.guarded(ch, s.serve, s.isGRPC)
+	if signature, _ := c.function(); len(h.rest) == 0 && signature.Results != nil {
+		text += "\nreturn nil"
+		ok = ok && c.result(signature) == "error"
+	}
+	if text != h.between(h.first().Pos(), h.end()) {
+		h.replace(ch, text)
+	}
+	return ok && !slices.ContainsFunc(h.rest, c.fails)
+}
+
+// assignsTo reports whether root sets something that has a name which user mentions.
+func assignsTo(root, user ast.Node) bool {
+	return contains(root, func(assign *ast.AssignStmt) bool {
+		return slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool { return mentions(user, bareName(target)) })
+	})
+}
+
+// awaitsSignal reports whether n itself, and no function in it, receives from a context or a channel of signals.
+func (f *file) awaitsSignal(n ast.Node) bool {
+	found := false
+	ast.Inspect(n, func(n ast.Node) bool {
+		if isReceive(n) {
+			from := ast.Unparen(n.(*ast.UnaryExpr).X)
+			expr, isCall := from.(*ast.CallExpr)
+			found = found || isCall && bareName(expr.Fun) == "Done" || f.isSignalChannel(from)
+		}
+		_, isFunc := n.(*ast.FuncLit)
+		return !isFunc
+	})
+	return found
+}
+
+func (f *file) isSignalChannel(e ast.Expr) bool {
+	v := f.variable(e)
+	return v != nil && contains(f.syntax, func(expr *ast.CallExpr) bool {
+		return f.isCallOf(expr, "os/signal", "Notify") && len(expr.Args) > 0 && f.variable(expr.Args[0]) == v
+	})
+}
+
+// signalWait finds the last wait for the signal among some statements. It returns the node
+// that ends with the wait, and the statements that run after it, or nil if the wait is in other code.
+func (f *file) signalWait(list []ast.Stmt) (wait ast.Node, then []ast.Stmt) {
+	for i, stmt := range slices.Backward(list) {
+		if !f.awaitsSignal(stmt) {
+			continue
+		}
+		switch stmt := stmt.(type) {
+		case *ast.ExprStmt, *ast.AssignStmt:
+			return stmt, list[i+1:]
+		case *ast.SelectStmt:
+			return f.signalCase(stmt, false)
+		case *ast.ForStmt:
+			if choice, ok := stmt.Body.List[0].(*ast.SelectStmt); ok && len(stmt.Body.List) == 1 {
+				return f.signalCase(choice, true)
+			}
+		}
+		break
+	}
+	return nil, nil
+}
+
+// signalCase is signalWait for a select. In a loop, the case must be one that always leaves it.
+func (f *file) signalCase(choice *ast.SelectStmt, inLoop bool) (wait ast.Node, then []ast.Stmt) {
+	for _, stmt := range choice.Body.List {
+		clause := stmt.(*ast.CommClause)
+		if clause.Comm == nil || !f.awaitsSignal(clause.Comm) {
+			continue
+		}
+		leaves := len(clause.Body) > 0 && (isReturn(clause.Body[len(clause.Body)-1]) || f.exits(clause.Body[len(clause.Body)-1]))
+		if wait != nil || inLoop && (!leaves || contains(clause, func(*ast.BranchStmt) bool { return true })) {
+			return nil, nil
+		}
+		wait, then = &ast.CommClause{Case: clause.Case, Colon: clause.Colon}, clause.Body
+	}
+	return wait, then
+}
+
+var saysItIsOver = regexp.MustCompile(`(?i)stopped|exited|exiting|done|bye|complete|finished`)
+
+// drainAfterWait puts the drain after the wait for the signal among some statements, if ready agrees to the place.
+// A line that announces the shutdown stays before it, and so does a sleep, which lets traffic move elsewhere.
+func (c *call) drainAfterWait(ch *change, s *server, list []ast.Stmt, wait time.Duration, ready func(token.Pos) bool) bool {
+	above, then := c.signalWait(list)
+	if above == nil {
+		return false
+	}
+	_, isCase := above.(*ast.CommClause)
+	indent := c.indent(above.Pos())
+	if isCase {
+		indent += "\t"
+	}
+	announcing := true
+	for _, stmt := range then {
+		announcing = announcing && logs(stmt) && !c.exits(stmt) && !saysItIsOver.MatchString(c.source(stmt))
+		if announcing || c.isCallOf(exprOf(stmt), "time", "Sleep") {
+			above = stmt
+		}
+	}
+	at := c.endWithComment(above)
+	if !c.endsLine(above.End()) || !ready(above.End()-1) {
+		return false
+	}
+	parent := func() string { return c.unendingContext(ch, above.End()-1, "") }
+	gap := "\n\n"
+	if isCase {
+		gap = "\n"
+	}
+	ch.insert(at, gap+indent+ch.format(s.drain(ch, c, parent, wait, logsError), indent))
+	return true
+}
+
+// exitingHandler returns the goroutine above the call that waits for the signal and ends the process, or nil.
+func (h *handling) exitingHandler() *ast.GoStmt {
+	_, body := h.function()
+	for _, stmt := range body.List[:slices.Index(body.List, h.first())] {
+		if launch, ok := stmt.(*ast.GoStmt); ok {
+			if _, own := funcParts(launch.Call.Fun); own != nil && h.awaitsSignal(own) && h.exits(own.List[len(own.List)-1]) {
+				return launch
+			}
+		}
+	}
+	return nil
+}
+
+// drainInHandler drains a server that blocks its function from the goroutine that ends the process, and has the function wait for that.
+func drainInHandler(h *handling, ch *change, s *server, handler *ast.GoStmt, wait time.Duration) bool {
+	_, own := funcParts(handler.Call.Fun)
+	needed := ast.Node(h.CallExpr)
+	if s.declaration == "" {
+		needed = ast.Unparen(h.Fun).(*ast.SelectorExpr).X
+	}
+	text, ok := h.guarded(ch, s.serve, s.isGRPC)
+	if !ok || !h.leavesOnFailure() || len(h.rest) > 1 || len(h.rest) == 1 && !isReturn(h.rest[0]) || !h.hasOwnLines(handler) {
+		return false
+	}
+	// The goroutine needs the server, so the server is declared above it.
+	_, body := h.function()
+	between := after(body.List[:slices.Index(body.List, h.first())], handler.Pos())
+	declaration := s.declaration
+	if !h.meansTheSameAt(needed, handler.Pos()) {
+		if s.declaration != "" || len(between) == 0 || !h.canRiseAbove(between[0], handler) || !within(h.declaredAt(needed), between[0]) {
+			return false
+		}
+		from, to := withDoc(between[0], h.commentAbove(between[0])), h.endWithComment(between[0])
+		declaration = h.between(from, to) + "\n"
+		ch.splice(h.lineStart(from), h.nextLine(to), "")
+		between = between[1:]
+	}
+	if slices.ContainsFunc(between, func(stmt ast.Stmt) bool { return assignsTo(stmt, needed) }) {
+		return false
+	}
+	if declaration != "" {
+		ch.declareAbove(handler, declaration)
+	}
+	end := h.end()
+	if len(h.rest) == 1 {
+		end = h.endWithComment(h.rest[0])
+	}
+	ch.rewrite(h.first().Pos(), end, text+"\nselect {} // The goroutine above ends the process once the drain is over.")
+	return h.drainAfterWait(ch, s, own.List, wait, func(pos token.Pos) bool {
+		return !contains(own, func(id *ast.Ident) bool { return h.info.Defs[id] != nil && id.Pos() < pos && mentions(needed, id.Name) })
+	})
+}
+
+// canRiseAbove reports whether stmt is a declaration that can be moved above the go statement before it.
+func (f *file) canRiseAbove(stmt ast.Stmt, launch *ast.GoStmt) bool {
+	assign, ok := stmt.(*ast.AssignStmt)
+	return ok && assign.Tok == token.DEFINE && len(assign.Lhs) == 1 && f.hasOwnLines(stmt) && !mentions(launch, bareName(assign.Lhs[0]))
+}
+
+// declaredAt returns where the variable that n names is declared, or no position.
+func (f *file) declaredAt(n ast.Node) token.Pos {
+	if e, ok := n.(ast.Expr); ok && f.variable(e) != nil {
+		return f.variable(e).Pos()
+	}
+	return token.NoPos
+}
