@@ -97,7 +97,9 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 }
 
 func (r *run) readManifests(ctx context.Context) (err error) {
-	input := sources.Input{FS: r.fsys, Files: r.Tree.Files}
+	input := sources.Input{FS: r.fsys, Files: r.Tree.Files, Excluded: func(name string) bool {
+		return !r.Tree.Ships(name) || r.Config.Excludes(name) && !r.Tree.Selects(name, r.Config.Excludes)
+	}}
 	for _, chart := range r.Config.Helm {
 		entry := sources.ChartValues{Chart: string(chart.Chart)}
 		for _, file := range chart.Values {

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,6 +63,18 @@ var releaseKinds = map[string]string{
 func IsRelease(object *yamltree.Node) bool {
 	group := releaseKinds[object.Str("kind")]
 	return group != "" && group == groupOf(object)
+}
+
+// MayInstallChart reports whether an object is a HelmRelease, an Application or an ApplicationSet.
+func MayInstallChart(object *yamltree.Node) bool {
+	return IsRelease(object) && installerKind.MatchString("kind: "+object.Str("kind"))
+}
+
+var installerKind = regexp.MustCompile(`(?m)^\s*(?:- )?kind: *["']?(?:HelmRelease|Application|ApplicationSet)\b`)
+
+// MentionsInstaller is MayInstallChart for the text of a template.
+func MentionsInstaller(text string) bool {
+	return (strings.Contains(text, "argoproj.io/") || strings.Contains(text, "helm.toolkit.fluxcd.io/")) && installerKind.MatchString(text)
 }
 
 // IsWorkload reports whether an object holds a pod template.

@@ -108,7 +108,7 @@ func Objects(root *yamltree.Node) []*yamltree.Node {
 
 // templateSkip names a template, unless it holds nothing that would be checked.
 func templateSkip(text string, at yamltree.Place) finding.Report {
-	if !workloadKind.MatchString(text) || !strings.Contains(text, "containers") {
+	if !MentionsInstaller(text) && (!workloadKind.MatchString(text) || !strings.Contains(text, "containers")) {
 		return finding.Report{}
 	}
 	return finding.Report{Skipped: []finding.Skip{{

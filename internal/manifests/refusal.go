@@ -21,11 +21,13 @@ var (
 		"Deployment": appsVersions, "StatefulSet": appsVersions, "DaemonSet": appsVersions, "ReplicaSet": appsVersions,
 		"Job": {"batch/v1"}, "CronJob": {"batch/v1", "batch/v1beta1", "batch/v2alpha1"},
 		"Rollout": {"argoproj.io/v1alpha1"}, "DeploymentConfig": {"apps.openshift.io/v1", "v1"},
+		"Application": {"argoproj.io/v1alpha1"}, "ApplicationSet": {"argoproj.io/v1alpha1"},
+		"HelmRelease": {"helm.toolkit.fluxcd.io/v2", "helm.toolkit.fluxcd.io/v2beta2", "helm.toolkit.fluxcd.io/v2beta1"},
 	}
 )
 
-// Refusals reports the objects of a document that are meant as a workload, a Service or
-// a ConfigMap, and whose kind or apiVersion no cluster has. They would else pass unread.
+// Refusals reports the objects of a document that are meant as a workload, a Service, a ConfigMap
+// or a release, and whose kind or apiVersion no cluster has. They would else pass unread.
 func Refusals(root *yamltree.Node) finding.Report {
 	var report finding.Report
 	if strings.HasSuffix(root.Str("kind"), "List") {

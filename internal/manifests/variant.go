@@ -33,6 +33,8 @@ type Variant struct {
 	// Name is what a message calls the variant: the overlay's folder, the values
 	// files, or the override. It is empty where there is nothing to tell apart.
 	Name string
+	// Release is the file that has Flux or Argo CD install the chart, or empty.
+	Release string
 }
 
 // A Chart is what a fix must know of the chart or subchart that it edits.

@@ -122,6 +122,8 @@ func (l *Layout) IsAuxiliaryWorkload(w *manifests.Workload) bool {
 		return false
 	case v.Source == manifests.SourceCompose:
 		return l.isAuxiliaryByName(v.Root) || v.Name != "" && l.isAuxiliaryByName(path.Join(path.Dir(v.Root), v.Name))
+	case v.Release != "":
+		return l.IsAuxiliary(v.Release)
 	case v.Source == manifests.SourceHelm:
 		// A chart ships if it lies with what ships, or if values from there deploy it.
 		values := slices.DeleteFunc(strings.Split(v.Name, " + "), func(file string) bool { return !l.isListed(file) })

@@ -55,6 +55,7 @@ func TestWorkloads(t *testing.T) {
 		{"chart/templates/a.yaml", manifests.Variant{Source: manifests.SourceHelm, Root: "chart", Name: "values-dev.yaml"}, false},
 		{"chart/templates/a.yaml", manifests.Variant{Source: manifests.SourceHelm, Root: "chart", Name: "env/prod.yaml + test/values.yaml"}, true},
 		{"examples/templates/a.yaml", manifests.Variant{Source: manifests.SourceHelm, Root: "examples", Name: "env/prod.yaml"}, false},
+		{"chart/templates/a.yaml", manifests.Variant{Source: manifests.SourceHelm, Root: "chart", Release: "examples/flux.yaml"}, true},
 		{"compose.yaml", manifests.Variant{Source: manifests.SourceCompose, Root: "compose.yaml", Name: "compose.prod.yaml"}, false},
 		{"compose.yaml", manifests.Variant{Source: manifests.SourceCompose, Root: "compose.yaml", Name: "compose.test.yaml"}, true},
 	}

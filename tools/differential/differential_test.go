@@ -132,10 +132,22 @@ const unknown = "(unknown)"
 
 var (
 	// missingValue matches the engines' errors for what is given at the time of a deployment.
-	missingValue = regexp.MustCompile(`execution error at|required variable|env file .* not found|invalid spec: .*empty section|invalid hostPort|invalid proto|no port specified`)
+	missingValue = regexp.MustCompile(`execution error at|required variable|env file .* not found|invalid spec: .*empty section|invalid hostPort|invalid proto|(?i:no port specified)`)
 	// fixedClock is the year of gracelint's clock.
 	fixedClock = regexp.MustCompile(`\b2030`)
 )
+
+// dropRandom leaves out what differs in a second run of the engine. Where that is a name, ours has a fixed word.
+func (r rendering) dropRandom(again facts) {
+	for key, value := range r.theirs {
+		if other, named := again[key]; !named {
+			delete(r.theirs, key)
+			maps.DeleteFunc(r.ours, func(key, _ string) bool { return again[key] == "" && strings.Contains(key, "generated") })
+		} else if other != value {
+			r.theirs[key] = unknown
+		}
+	}
+}
 
 // compare fails the test where the two differ, and says how they compared.
 func (r rendering) compare(t *testing.T) string {
@@ -147,6 +159,11 @@ func (r rendering) compare(t *testing.T) string {
 	case r.refusal != nil && missingValue.MatchString(r.refusal.Error()):
 		t.Logf("%s: the engine wants a value: %.200s", r.name, r.refusal)
 		return "the engine wants a value"
+	case r.refusal != nil && len(r.ours) == 0 && strings.HasSuffix(r.refusal.Error(), "kustomization.yaml is empty"):
+		return "empty, which Flux lets pass"
+	case r.refusal == nil && !refused && len(r.ours) == 0 && len(r.theirs) > 0 && len(r.report.Skipped) > 0:
+		t.Logf("%s: skipped whole: %s", r.name, r.report.Skipped[0].Reason)
+		return "skipped whole"
 	case r.refusal != nil && len(r.report.Skipped) > 0:
 		t.Logf("%s: skipped (%s), and the engine refuses it: %.200s", r.name, r.report.Skipped[0].Reason, r.refusal)
 		return "skipped, and the engine refuses it"

@@ -72,11 +72,7 @@ func (f folder) charts(t *testing.T) []rendering {
 			if r.theirs, r.refusal = f.helmTemplate(dir, values); r.refusal == nil {
 				again, err := f.helmTemplate(dir, values)
 				check(t, err)
-				for key, value := range again {
-					if r.theirs[key] != value {
-						r.theirs[key] = unknown
-					}
-				}
+				r.dropRandom(again)
 			}
 			all = append(all, r)
 		}
@@ -123,7 +119,7 @@ func (f folder) helmTemplate(dir, valuesFile string) (facts, error) {
 func (f folder) overlays(t *testing.T) []rendering {
 	var all []rendering
 	found := kustomize.Find(t.Context(), f.FS, f.files)
-	for _, dir := range found.Overlays() {
+	for _, dir := range found.Overlays(func(string) bool { return false }) {
 		reading := found.Read(t.Context(), dir)
 		r := rendering{tool: "Kustomize", name: dir, ours: describe(reading.Workloads), report: reading.Report}
 		r.theirs, r.refusal = f.kustomizeBuild(dir)

@@ -216,6 +216,7 @@ func TestWhatCannotBeReadIsSaid(t *testing.T) {
 		{web("    stop_grace_period: '30'\n"), "must be a duration", 1},
 		{web("    stop_grace_period: 99999999999999999999h\n"), "must be a duration", 1},
 		{web("    stop_grace_periode: 30s\n"), `error compose.yaml:4: Compose refuses this file: a service has no key "stop_grace_periode"`, 1},
+		{web("  networks: [a]\n"), "error compose.yaml:4: Compose refuses this file: service networks must be a mapping", 1},
 		{web("    command: sh -c 'open\n"), "does not pair up", 1},
 		{web("    image: again\n"), `error compose.yaml:4: invalid YAML: key "image" is defined twice`, 0},
 		{web("{% if x %}\n"), "skip compose.yaml: this Compose file is another tool's template", 0},

@@ -267,6 +267,10 @@ func (p *project) service(in source, name string, chain [][2]string) *yamltree.N
 	if !p.afford(valueCost*written.Count(), written.At) {
 		return unreadable
 	}
+	if written.IsSet() && !written.Is(yamltree.Map) {
+		p.refuse(written.At, "service "+name+" must be a mapping")
+		return unreadable
+	}
 	if _, known := schemaKeys(); composeName.MatchString(path.Base(in.name)) {
 		for _, f := range unknownKeys(written, known) {
 			p.refuse(f.At, fmt.Sprintf("a service has no key %q", f.Key))

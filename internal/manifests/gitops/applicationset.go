@@ -11,7 +11,7 @@ import (
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
-const listYourself = "pipe `argocd app manifests` to `gracelint -` for each Application"
+const listYourself = argoYourself + " for each Application"
 
 // applicationSet reads the Application of each element of a list generator (Generators-List.md).
 func (r *reader) applicationSet(object *yamltree.Node) {

@@ -14,6 +14,8 @@ import (
 
 // This follows Argo CD's docs/user-guide/helm.md and multiple_sources.md.
 
+const argoYourself = "pipe `argocd app manifests` to `gracelint -`"
+
 // sources returns an Application's sources. The list, if there is one, takes the place of the single one.
 func sources(spec *yamltree.Node) []*yamltree.Node {
 	if list := spec.Get("sources").Elements(); len(list) > 0 {
@@ -40,13 +42,15 @@ func (r *reader) application(object *yamltree.Node, file string) {
 		}
 		root, exists := r.root(file, folder.Value.Text)
 		dir := path.Join(root, folder.Value.Text)
+		source, ok := r.overridden(source, dir, nameOf(object))
 		switch {
-		case !exists && source.Get("helm") != nil:
+		case !ok:
+		case !r.Charts.Has(dir) && source.Get("helm") != nil:
 			r.skipChart(folder.At)
 		case !exists:
 			r.skip(folder.At, "the folder that this Application deploys is not in the repository", "check the repository that has it")
 		case source.Get("plugin") != nil:
-			r.skip(source.Field("plugin").At, "the Application's plugin is not run", "pipe `argocd app manifests` to `gracelint -`")
+			r.skip(source.Field("plugin").At, "the Application's plugin is not run", argoYourself)
 		case r.Charts.Has(dir) && source.Get("kustomize") == nil && source.Get("directory") == nil:
 			options := source.Get("helm")
 			release := Release{Chart: dir, At: folder.At.Position}
@@ -55,10 +59,32 @@ func (r *reader) application(object *yamltree.Node, file string) {
 			if r.argoFiles(&release, spec, source, root) && r.argoValues(&release, options) {
 				r.add(release, "Application", nameOf(object), file)
 			}
-		case source.Get("kustomize", "patches") == nil && source.Get("kustomize", "components") == nil:
-			r.Folders = append(r.Folders, dir)
+		default:
+			r.folder(dir, source.Get("kustomize"), argoYourself)
 		}
 	}
+}
+
+// overridden lays the files of parameters in a source's folder over it (mergeSourceParameters). It reports false if one is broken.
+func (r *reader) overridden(source *yamltree.Node, dir, name string) (*yamltree.Node, bool) {
+	for _, base := range []string{".argocd-source.yaml", ".argocd-source-" + name + ".yaml"} {
+		if _, listed := slices.BinarySearch(r.Files, path.Join(dir, base)); !listed {
+			continue
+		}
+		var docs []*yamltree.Node
+		file, err := yamltree.ReadFile(r.FS, path.Join(dir, base))
+		if err == nil {
+			docs, err = file.Parse(yamltree.Kubectl)
+		}
+		if err != nil {
+			r.Report.Add(yamltree.AsError(path.Join(dir, base), err).Report())
+			return nil, false
+		}
+		if len(docs) > 0 && docs[0].Is(yamltree.Map) {
+			source = yamltree.Merge(source, docs[0], nil)
+		}
+	}
+	return source, true
 }
 
 // argoFiles reads valueFiles, which go on top of values.yaml.
@@ -75,6 +101,10 @@ func (r *reader) argoFiles(release *Release, spec, source *yamltree.Node, root s
 		}
 		if elsewhere {
 			release.Values = append(release.Values, r.unread(entry.At, "this values file is not in the repository"))
+			continue
+		}
+		if len(release.Values) == 0 && name == path.Join(release.Chart, "values.yaml") && len(r.matching(name)) > 0 {
+			// The chart has these anyway.
 			continue
 		}
 		names := r.matching(name)

@@ -3,7 +3,6 @@ package gitops
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (r *reader) helmRelease(object *yamltree.Node) {
 		r.skipChart(named.At)
 		return
 	}
-	if renderers := spec.Field("postRenderers"); changesShutdown(renderers.Value) {
+	if renderers := spec.Field("postRenderers"); mentions(renderers.Value, shutdownField) {
 		r.skip(renderers.At, "the release's postRenderers are not applied, and may change how its pods stop", "pipe `helm get manifest` to `gracelint -`")
 		return
 	}
@@ -42,16 +41,6 @@ func (r *reader) helmRelease(object *yamltree.Node) {
 	if r.fluxDefaults(&release, chart, root) && r.fluxValues(&release, object) {
 		r.add(release, "HelmRelease", name, object.At.File)
 	}
-}
-
-var shutdownField = regexp.MustCompile(`terminationGracePeriodSeconds|lifecycle|\b(?:command|args|env|envFrom)\b`)
-
-func changesShutdown(patches *yamltree.Node) bool {
-	found := false
-	patches.Rewrite(func(key string, n *yamltree.Node) {
-		found = found || shutdownField.MatchString(key) || shutdownField.MatchString(n.Text)
-	})
-	return found
 }
 
 // fluxDefaults reads the files that take the place of values.yaml.
@@ -120,7 +109,7 @@ func targetedValue(target string, value *yamltree.Node) helm.Values {
 
 func (r *reader) fluxKustomization(object *yamltree.Node) {
 	spec := object.Get("spec")
-	if root, ok := r.root(object.At.File, spec.Str("path")); ok && spec.Get("patches") == nil && spec.Get("components") == nil {
-		r.Folders = append(r.Folders, path.Join(root, spec.Str("path")))
+	if root, ok := r.root(object.At.File, spec.Str("path")); ok {
+		r.folder(path.Join(root, spec.Str("path")), spec, "pipe `flux build kustomization` to `gracelint -`")
 	}
 }

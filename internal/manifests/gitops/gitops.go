@@ -44,6 +44,8 @@ type Repository struct {
 	Charts *helm.Repository
 	// Plain holds the objects of its plain manifests.
 	Plain []*yamltree.Node
+	// Excluded reports whether the releases in a file are to be left out.
+	Excluded func(name string) bool
 }
 
 // A reader reads one set of objects.
@@ -55,17 +57,24 @@ type reader struct {
 	named, plain map[[2]string][]*yamltree.Node
 	// names counts the releases that have each name.
 	names map[string]int
+	// printed holds the releases that each chart has printed, by their place.
+	printed map[printedAt][]Release
 	// expanded counts the values that ApplicationSets have made.
 	expanded int
 }
 
+type printedAt struct {
+	chart, name string
+	at          finding.Position
+}
+
 // Read reads the releases in some sets of objects.
 func (repository Repository) Read(sets []manifests.ObjectSet) Result {
-	r := &reader{Repository: repository, plain: index(repository.Plain), names: map[string]int{}}
+	r := &reader{Repository: repository, plain: index(repository.Plain), names: map[string]int{}, printed: map[printedAt][]Release{}}
 	for _, set := range sets {
 		r.set, r.named = set, index(set.Objects)
 		for _, object := range set.Objects {
-			if !manifests.IsRelease(object) {
+			if !manifests.IsRelease(object) || r.Excluded(r.appliedFrom(object.At.File)) {
 				continue
 			}
 			switch object.Str("kind") {
@@ -129,15 +138,32 @@ func (r *reader) root(file, name string) (string, bool) {
 	return ".", false
 }
 
+// appliedFrom returns what is applied to bring in an object that is written in file.
+func (r *reader) appliedFrom(file string) string {
+	switch v := r.set.Variant; v.Source {
+	case manifests.SourceKustomize:
+		return path.Join(v.Root, "kustomization.yaml")
+	case manifests.SourceHelm:
+		return path.Join(v.Root, "Chart.yaml")
+	default:
+		return file
+	}
+}
+
 // add notes a release, which the object with the given kind and name, in file, asks for.
 func (r *reader) add(release Release, kind, name, file string) {
-	where := file
-	if v := r.set.Variant; v.Source != manifests.SourcePlain {
-		where = v.Root
-		if v.Source == manifests.SourceHelm && v.Name != "" && v.Name != "values.yaml" {
+	where := cmp.Or(r.set.Variant.Root, file)
+	if v := r.set.Variant; v.Source == manifests.SourceHelm {
+		// Most variants of a chart print the same release.
+		id := printedAt{v.Root, name, release.At}
+		if slices.ContainsFunc(r.printed[id], func(old Release) bool { return old.Chart == release.Chart && old.Same(release.Install) }) {
+			return
+		}
+		if r.printed[id] = append(r.printed[id], release); v.Name != "" && v.Name != "values.yaml" {
 			where += " with " + v.Name
 		}
 	}
+	release.File = r.appliedFrom(file)
 	release.Name = strings.TrimSpace(kind+" "+name) + " in " + where
 	if r.names[release.Name]++; r.names[release.Name] > 1 {
 		release.Name += fmt.Sprintf(" #%d", r.names[release.Name])
@@ -151,6 +177,39 @@ func (r *reader) skip(at yamltree.Place, reason, remedy string) {
 
 func (r *reader) refuse(at yamltree.Place, message string) {
 	r.Errors = append(r.Errors, finding.Error{Pos: at.Position, Message: message})
+}
+
+var shutdownField = regexp.MustCompile(`terminationGracePeriodSeconds|lifecycle|\b(?:command|args|env|envFrom)\b`)
+
+// mentions reports whether a key or a value in a tree matches.
+func mentions(tree *yamltree.Node, pattern *regexp.Regexp) bool {
+	found := false
+	tree.Rewrite(func(key string, n *yamltree.Node) {
+		found = found || pattern.MatchString(key) || pattern.MatchString(n.Text)
+	})
+	return found
+}
+
+var releaseValues = regexp.MustCompile(`\bvalues(?:From|Files|Object)?\b`)
+
+// folder notes a folder that is deployed with the patches and components in options. Those are not applied.
+func (r *reader) folder(dir string, options *yamltree.Node, remedy string) {
+	matters := func(tree *yamltree.Node) bool {
+		return mentions(tree, shutdownField) || r.Charts.Any() && mentions(tree, releaseValues)
+	}
+	if patches := options.Field("patches"); matters(patches.Value) {
+		r.skip(patches.At, "these patches are not applied, and may change how pods stop", remedy)
+		return
+	}
+	for _, component := range options.Get("components").Elements() {
+		for _, name := range r.matching(path.Join(dir, component.Text, "*")) {
+			if file, err := yamltree.ReadFile(r.FS, name); err == nil && shutdownField.MatchString(file.Text) {
+				r.skip(component.At, "this component is not applied, and may change how pods stop", remedy)
+				return
+			}
+		}
+	}
+	r.Folders = append(r.Folders, dir)
 }
 
 func (r *reader) skipChart(at yamltree.Place) {

@@ -3,13 +3,11 @@
 package helm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +26,9 @@ const (
 
 // A Repository holds the charts among a list of files.
 type Repository struct {
+	// Excluded reports whether a values file is no variant unless an install names it.
+	Excluded func(name string) bool
+
 	fsys fs.FS
 	// files is sorted.
 	files       []string
@@ -37,7 +38,7 @@ type Repository struct {
 
 // Find finds the charts among files, which are sorted slash paths in fsys.
 func Find(fsys fs.FS, files []string) *Repository {
-	r := &Repository{fsys: fsys, files: files, charts: map[string]bool{}}
+	r := &Repository{fsys: fsys, files: files, charts: map[string]bool{}, Excluded: func(string) bool { return false }}
 	r.definitions = sync.OnceValue(r.findDefinitions)
 	for _, name := range files {
 		if path.Base(name) == chartFile {
@@ -59,16 +60,17 @@ func (r *Repository) Charts() []string {
 	return dirs
 }
 
+// Any reports whether there is a chart.
+func (r *Repository) Any() bool { return len(r.charts) > 0 }
+
 // Has reports whether a folder is a chart.
 func (r *Repository) Has(dir string) bool { return r.charts[dir] }
-
-var releaseKind = regexp.MustCompile(`(?m)^\s*(?:- )?kind: *["']?(?:HelmRelease|Application|ApplicationSet)\b`)
 
 // PrintsReleases reports whether a chart has a template for a release of Flux or Argo CD, and so may install other charts.
 func (r *Repository) PrintsReleases(dir string) bool {
 	return slices.ContainsFunc(r.below(path.Join(dir, "templates")), func(name string) bool {
 		data, _ := fs.ReadFile(r.fsys, path.Join(dir, "templates", name)) // Read reports one that cannot be read.
-		return (bytes.Contains(data, []byte("argoproj.io")) || bytes.Contains(data, []byte("fluxcd.io"))) && releaseKind.Match(data)
+		return manifests.MentionsInstaller(string(data))
 	})
 }
 

@@ -19,6 +19,8 @@ import (
 type Install struct {
 	// Name is what a message calls it.
 	Name string
+	// File is the one that has Flux or Argo CD make the install, or empty.
+	File string
 	// Release and Namespace are empty for the defaults.
 	Release, Namespace string
 	// Defaults, if there are any, take the place of the chart's values.yaml.
@@ -36,6 +38,47 @@ type Values struct {
 	// Path is as --set takes it. With AsString it is --set-string.
 	Path     string
 	AsString bool
+
+	// shared is true for a File that another chart is given too.
+	shared bool
+}
+
+// LockShared rules out edits to the values that more than one chart is given, since only one chart's uses of a value are traced.
+func LockShared(byChart map[string][]Install) {
+	each := func(visit func(chart string, at finding.Position, v *Values)) {
+		for chart, installs := range byChart {
+			for _, install := range installs {
+				for _, list := range [][]Values{install.Defaults, install.Values} {
+					for i, v := range list {
+						if v.Tree != nil {
+							visit(chart, v.Tree.At.Position, &list[i])
+						} else if v.File != "" {
+							visit(chart, finding.Position{File: v.File}, &list[i])
+						}
+					}
+				}
+			}
+		}
+	}
+	user, shared := map[finding.Position]string{}, map[finding.Position]bool{}
+	each(func(chart string, at finding.Position, _ *Values) {
+		shared[at] = shared[at] || user[at] != "" && user[at] != chart
+		user[at] = chart
+	})
+	each(func(_ string, at finding.Position, v *Values) {
+		if shared[at] {
+			v.Tree, v.shared = v.Tree.Move(yamltree.Place.ReadOnly), true
+		}
+	})
+}
+
+// Same reports whether two installs give a chart the same values, under the same name.
+func (i Install) Same(other Install) bool {
+	same := func(a, b Values) bool {
+		return a.File == b.File && a.Path == b.Path && a.AsString == b.AsString && a.Tree.Equal(b.Tree)
+	}
+	return i.Release == other.Release && i.Namespace == other.Namespace &&
+		slices.EqualFunc(i.Defaults, other.Defaults, same) && slices.EqualFunc(i.Values, other.Values, same)
 }
 
 // InstallWith returns the install that is given some values files, by their paths in the repository.
@@ -99,7 +142,7 @@ func (r *Repository) layer(sources []Values) (layered, error) {
 		var err error
 		switch {
 		case source.File != "":
-			err = all.addFile(r.fsys, source.File)
+			err = all.addFile(r.fsys, source)
 		case source.Path != "":
 			err = all.set(source)
 		case source.Tree != nil:
@@ -115,12 +158,16 @@ func (r *Repository) layer(sources []Values) (layered, error) {
 	return all, nil
 }
 
-func (l *layered) addFile(fsys fs.FS, name string) error {
+func (l *layered) addFile(fsys fs.FS, source Values) error {
+	name := source.File
 	file, err := yamltree.ReadFile(fsys, name)
 	if errors.Is(err, fs.ErrNotExist) && manifests.MayBeSupplied(fsys, name) {
 		return absentError{name}
 	} else if err != nil {
 		return yamltree.AsError(name, err)
+	}
+	if source.shared {
+		file.Lock()
 	}
 	tree, err := parseValues(file)
 	if err != nil {

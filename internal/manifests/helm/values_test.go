@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -144,4 +145,10 @@ func TestDemandedValuesGetPlaceholders(t *testing.T) {
 		}
 		fixture.Equal(t, tc.other+tc.spec, got, tc.want)
 	}
+}
+
+func TestVariantsPastTheLimitAreASkip(t *testing.T) {
+	repo := fixture.New("-- Chart.yaml --\n" + metadata)
+	reading := render(t, repo, slices.Repeat([][]string{{"Chart.yaml"}}, MaxVariants)...)
+	fixture.Says(t, reading.Report, "skip Chart.yaml: the chart has more variants than the limit of 1000")
 }

@@ -54,7 +54,7 @@ func (r *Repository) variants(dir string, installs []Install) []variant {
 		}
 	}
 	for _, name := range r.valuesFiles(dir) {
-		if file := path.Join(dir, name); !named[file] {
+		if file := path.Join(dir, name); !named[file] && !r.Excluded(file) {
 			list = append(list, variant{Install: Install{Name: name, Values: []Values{{File: file}}}})
 		}
 	}
@@ -67,7 +67,7 @@ func (r *Repository) variants(dir string, installs []Install) []variant {
 		list[0].Name = ""
 	}
 	for i, v := range list {
-		list[i].Variant = manifests.Variant{Source: manifests.SourceHelm, Root: dir, Name: v.Name}
+		list[i].Variant = manifests.Variant{Source: manifests.SourceHelm, Root: dir, Name: v.Name, Release: v.File}
 	}
 	return list
 }

@@ -119,6 +119,9 @@ func run(ctx context.Context, fsys filesys.FileSystem, dir string) ([][]byte, er
 		objects [][]byte
 		err     error
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	done := make(chan result, 1)
 	go func() {
 		var r result

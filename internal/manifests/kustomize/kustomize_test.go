@@ -1,6 +1,7 @@
 package kustomize_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -30,11 +31,13 @@ func overlay(rest string) fixture.Repo {
 	return fixture.New(base, "-- prod/kustomization.yaml --\nresources: [../base]\n"+rest)
 }
 
+func noneExcluded(string) bool { return false }
+
 func build(t *testing.T, repo fixture.Repo) manifests.Reading {
 	t.Helper()
 	var all manifests.Reading
 	found := kustomize.Find(t.Context(), repo.FS(t), repo.Names())
-	for _, dir := range found.Overlays() {
+	for _, dir := range found.Overlays(noneExcluded) {
 		all.Add(found.Read(t.Context(), dir))
 	}
 	manifests.LockOverridden(all.Workloads)
@@ -192,7 +195,7 @@ func TestWhatCannotBeBuiltIsSaid(t *testing.T) {
 
 func TestFluxKustomizationIsNone(t *testing.T) {
 	repo := fixture.New("-- kustomization.yaml --\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: {path: ./apps}\n")
-	fixture.Equal(t, "overlays", len(kustomize.Find(t.Context(), repo, repo.Names()).Overlays()), 0)
+	fixture.Equal(t, "overlays", len(kustomize.Find(t.Context(), repo, repo.Names()).Overlays(noneExcluded)), 0)
 }
 
 // A large overlay is built in shards, which must not show.
@@ -241,7 +244,7 @@ func TestWhichKustomizationsAreJudged(t *testing.T) {
 			}
 			below = dir
 		}
-		fixture.Equal(t, chain, strings.Join(kustomize.Find(t.Context(), repo, repo.Names()).Overlays(), " "), want)
+		fixture.Equal(t, chain, strings.Join(kustomize.Find(t.Context(), repo, repo.Names()).Overlays(noneExcluded), " "), want)
 	}
 }
 
@@ -253,21 +256,22 @@ func TestWhatKustomizeOrKubernetesRefusesIsAnError(t *testing.T) {
 		return "patches: [{path: p.yaml}]\n-- prod/p.yaml --\n" + strings.Replace(strategic(grace+": 1"), old, text, 1)
 	}
 	for rest, want := range map[string]string{
-		"bases: [../bsae]\n":                               "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: bsae is not in the repository",
-		"bases: [../empty]\n-- empty/a.txt --\n":           "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: empty has no kustomization",
-		"patchesStrategicMerge: [p.yml]\n":                 "error prod/kustomization.yaml:2",
-		"components: [../c]\n":                             "error prod/kustomization.yaml:2",
-		"kind: kustomization\n":                            "error prod/kustomization.yaml:1: invalid kustomization: kind should be",
-		"apiVersion: kustomize.config.k8s/v1beta1\n":       "error prod/kustomization.yaml:1: invalid kustomization: apiVersion for",
-		"-- prod/kustomization.yml --\n":                   "error prod/kustomization.yaml:1: Kustomize refuses a folder with two",
-		other("Deployment", "deployment"):                  "error prod/o.yaml:2: Kubernetes refuses this manifest: its kind must be written Deployment",
-		other("Deployment", "Deploymnet"):                  "error prod/o.yaml:2: Kubernetes refuses this manifest: apps/v1 has no such kind",
-		other("apps/v1", "app/v1"):                         "error prod/o.yaml:1: Kubernetes refuses this manifest: the apiVersion of a Deployment is apps/v1",
-		other("kind", "Kind"):                              "error prod/o.yaml:1: Kustomize cannot build the overlay: this object has no kind",
-		patch("Deployment", "deployment"):                  "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
-		patch("apps/v1", "v1"):                             "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
-		patch("Deployment", "Deploymnet"):                  "error prod/p.yaml:1",
-		"bases: [s.yaml]\n-- .gitignore --\nprod/s.yaml\n": "skip prod/kustomization.yaml:2",
+		"bases: [../bsae]\n":                                                        "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: bsae is not in the repository",
+		"bases: [../empty]\n-- empty/a.txt --\n":                                    "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: empty has no kustomization",
+		"bases: [../e]\n-- e/kustomization.yaml --\nresources:\n":                   "error prod/kustomization.yaml:2: Kustomize cannot build the overlay: e/kustomization.yaml is empty",
+		"patchesStrategicMerge: [p.yml]\n":                                          "error prod/kustomization.yaml:2",
+		"components: [../c]\n":                                                      "error prod/kustomization.yaml:2",
+		"kind: kustomization\n":                                                     "error prod/kustomization.yaml:1: invalid kustomization: kind should be",
+		"apiVersion: kustomize.config.k8s/v1beta1\n":                                "error prod/kustomization.yaml:1: invalid kustomization: apiVersion for",
+		"-- prod/kustomization.yml --\n":                                            "error prod/kustomization.yaml:1: Kustomize refuses a folder with two",
+		other("Deployment", "deployment"):                                           "error prod/o.yaml:2: Kubernetes refuses this manifest: its kind must be written Deployment",
+		other("Deployment", "Deploymnet"):                                           "error prod/o.yaml:2: Kubernetes refuses this manifest: apps/v1 has no such kind",
+		other("apps/v1", "app/v1"):                                                  "error prod/o.yaml:1: Kubernetes refuses this manifest: the apiVersion of a Deployment is apps/v1",
+		other("kind", "Kind"):                                                       "error prod/o.yaml:1: Kustomize cannot build the overlay: this object has no kind",
+		patch("Deployment", "deployment"):                                           "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
+		patch("apps/v1", "v1"):                                                      "error prod/kustomization.yaml:1: Kustomize cannot build the overlay: no resource matches",
+		patch("Deployment", "Deploymnet"):                                           "error prod/p.yaml:1",
+		"bases: [s.yaml]\n-- .gitignore --\nprod/s.yaml\n":                          "skip prod/kustomization.yaml:2",
 		"bases: [../up/base]\n-- .gitmodules --\n[submodule \"up\"]\n\tpath = up\n": "skip prod/kustomization.yaml:2",
 	} {
 		fixture.Says(t, build(t, overlay(rest)).Report, want)
@@ -314,4 +318,34 @@ func TestNoFixForAFieldThatAnyOverlayCopies(t *testing.T) {
 			fixture.Equal(t, fieldPath+" in "+w.Variant.Name, w.SetGrace(time.Minute) != nil, fixable)
 		}
 	}
+}
+
+func TestExcludedOverlayHidesNoOther(t *testing.T) {
+	repo := fixture.New(base, "-- main/kustomization.yaml --\nresources: [../base]\n-- next/kustomization.yaml --\nresources: [../main]\n")
+	found := kustomize.Find(t.Context(), repo, repo.Names())
+	for excluded, want := range map[string]string{"none": "next", "next": "main next", "main": "next"} {
+		got := found.Overlays(func(name string) bool { return strings.HasPrefix(name, excluded+"/") })
+		fixture.Equal(t, excluded, strings.Join(got, " "), want)
+	}
+}
+
+func TestRemovedKeysAreGone(t *testing.T) {
+	c := app(only(t, overlay(`configMapGenerator: [{name: conf, literals: [A=1, B=2]}]
+patches:
+- target: {kind: Service}
+  patch: '[{op: add, path: /spec/selector/old, value: x}, {op: remove, path: /spec/selector/old}]'
+- target: {kind: Deployment}
+  patch: '[{op: add, path: /spec/template/spec/containers/1/ports, value: [{containerPort: 80}]}]'
+- target: {kind: ConfigMap}
+  patch: '[{op: remove, path: /data/A}]'
+`)))
+	fixture.Equal(t, "Services and variables", fmt.Sprint(len(c.Services), len(c.Env)), "1 1")
+}
+
+func TestRunningOutOfTimeIsAnError(t *testing.T) {
+	repo := overlay("")
+	ctx, cancel := context.WithDeadline(t.Context(), time.Time{})
+	defer cancel()
+	reading := kustomize.Find(t.Context(), repo, repo.Names()).Read(ctx, "prod")
+	fixture.Says(t, reading.Report, "error prod/kustomization.yaml:1: building the overlay takes longer than the limit")
 }

@@ -142,6 +142,13 @@ func isOtherObject(doc *yamltree.Node) bool {
 
 func (l *layer) isComponent() bool { return l.tree.Str("kind") == types.ComponentKind }
 
+// isEmpty follows CheckEmpty. Flux lets such a kustomization pass, unless another builds on it.
+func (l *layer) isEmpty() bool {
+	return !l.blocked && !slices.ContainsFunc(l.tree.Entries(), func(f yamltree.Field) bool {
+		return f.Value.IsSet() && f.Key != "apiVersion" && f.Key != "kind"
+	})
+}
+
 // parse reads a file of YAML, and reports why if it cannot.
 func (l *layer) parse(name string) ([]*yamltree.Node, bool) {
 	d := l.repo.read(name)

@@ -45,13 +45,21 @@ func (s *stage) locate(built *yamltree.Node, root *layer) object {
 			name, open = cmp.Or(name, st.generator.entry.Str("name")), open || st.generator.open
 		}
 	}
-	located := yamltree.Graft(built, written, root.at)
+	located := yamltree.Graft(built, written, root.at).Rewrite(dropRemovedKeys)
 	if len(s.replacements) > 0 {
 		located = s.markIndirect(located)
 	}
 	located = root.repo.lockCopied(located, name)
 	located.Unknown = open
 	return object{located: located, written: written, name: name}
+}
+
+// dropRemovedKeys takes the nulls that Graft keeps out of the mappings in which any key counts.
+func dropRemovedKeys(key string, n *yamltree.Node) {
+	switch key {
+	case "selector", "matchLabels", "labels", "annotations", "data":
+		n.Fields = slices.DeleteFunc(n.Fields, func(f yamltree.Field) bool { return !f.Value.IsSet() })
+	}
 }
 
 // markIndirect handles the values that do not come from where they stand. One from

@@ -9,7 +9,8 @@ import (
 )
 
 // Overlays returns, in order, the folders of the kustomizations that may be deployed by themselves.
-func (r *Repository) Overlays() []string {
+// One whose file is excluded is deployed nowhere, and so does not make a base of another.
+func (r *Repository) Overlays(excluded func(name string) bool) []string {
 	var finished []*layer
 	users := map[*layer][]*layer{}
 	seen := map[*layer]bool{nil: true}
@@ -28,7 +29,9 @@ func (r *Repository) Overlays() []string {
 	}
 	for _, l := range finished {
 		for _, base := range l.uses {
-			users[base] = append(users[base], l)
+			if !excluded(l.at.File) {
+				users[base] = append(users[base], l)
+			}
 		}
 	}
 	// A layer finishes after its bases. Going backwards also picks one of each

@@ -71,6 +71,9 @@ func (l *layer) folder(entry *yamltree.Node) *layer {
 		}
 		return nil
 	}
+	if base.isEmpty() {
+		l.refuse(entry.At, base.at.File+" is empty")
+	}
 	l.uses = append(l.uses, base)
 	return base
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/internal/fixture"
+	"github.com/gracelint/gracelint/internal/manifests/sources"
 )
 
 var releasedChart = "-- charts/api/Chart.yaml --\n" + metadata + "-- charts/api/values.yaml --\npod: {grace: 40}\n-- env/prod.yaml --\npod: {grace: 41}\n" +
@@ -100,19 +102,24 @@ func TestApplication(t *testing.T) {
 	source := func(helm string) string { return "  source:\n    path: charts/api\n    helm:\n" + helm }
 	const text = "      values: |\n        pod:\n          grace: 42\n"
 	for spec, want := range map[string]string{
-		source("      releaseName: x\n"):                                                                    "shop-x 40s charts/api/values.yaml:1\n",
-		source("      valueFiles: [../../env/prod.yaml]\n"):                                                 "shop-api 41s env/prod.yaml:1\n",
-		source("      valueFiles: [/env/*.yaml]\n"):                                                         "shop-api 41s env/prod.yaml:1\n",
-		source("      valueFiles: [absent.yaml]\n"):                                                         "error app.yaml:9: the release cannot be installed: charts/api/absent.yaml cannot be read",
-		source("      valueFiles: [absent.yaml]\n      ignoreMissingValueFiles: true\n"):                    "shop-api 40s charts/api/values.yaml:1\n",
-		source("      valueFiles: ['https://example.invalid/v']\n"):                                         "shop-api unknown charts/api/values.yaml:1\nskip app.yaml:9",
-		source("      valueFiles: [/env/prod.yaml]\n" + text):                                               "shop-api 42s app.yaml:12\n",
-		source(text + "      valuesObject: {a: 1}\n"):                                                       "shop-api 40s charts/api/values.yaml:1\n",
-		source(text + "      parameters: [{name: pod.grace, value: '43'}, {name: 'a[0]', value: 'b,c'}]\n"): "shop-api 43s app.yaml:12\n",
-		source(text + "        a: b: c\n"):                                                                  "error app.yaml:12: invalid YAML",
-		"  sources:\n  - {path: charts/api, helm: {valueFiles: [$own/env/prod.yaml]}}\n  - {ref: own}\n":    "shop-api 41s env/prod.yaml:1\n",
-		"  source: {chart: api}\n":                                                                          "skip app.yaml:6: the chart of this release is not in the repository",
-		"  source: {path: elsewhere}\n":                                                                     "skip app.yaml:6: the folder that this Application deploys is not in the repository",
+		source("      releaseName: x\n"):                                                                                                      "shop-x 40s charts/api/values.yaml:1\n",
+		source("      valueFiles: [../../env/prod.yaml]\n"):                                                                                   "shop-api 41s env/prod.yaml:1\n",
+		source("      valueFiles: [/env/*.yaml]\n"):                                                                                           "shop-api 41s env/prod.yaml:1\n",
+		source("      valueFiles: [absent.yaml]\n"):                                                                                           "error app.yaml:9: the release cannot be installed: charts/api/absent.yaml cannot be read",
+		source("      valueFiles: [absent.yaml]\n      ignoreMissingValueFiles: true\n"):                                                      "shop-api 40s charts/api/values.yaml:1\n",
+		source("      valueFiles: ['https://example.invalid/v']\n"):                                                                           "shop-api unknown charts/api/values.yaml:1\nskip app.yaml:9",
+		source("      valueFiles: [/env/prod.yaml]\n" + text):                                                                                 "shop-api 42s app.yaml:12\n",
+		source(text + "      valuesObject: {a: 1}\n"):                                                                                         "shop-api 40s charts/api/values.yaml:1\n",
+		source(text + "      parameters: [{name: pod.grace, value: '43'}, {name: 'a[0]', value: 'b,c'}]\n"):                                   "shop-api 43s app.yaml:12\n",
+		source(text + "        a: b: c\n"):                                                                                                    "error app.yaml:12: invalid YAML",
+		"  sources:\n  - {path: charts/api, helm: {valueFiles: [$own/env/prod.yaml]}}\n  - {ref: own}\n":                                      "shop-api 41s env/prod.yaml:1\n",
+		source("      releaseName: x\n") + "-- charts/api/.argocd-source-api.yaml --\nhelm: {parameters: [{name: pod.grace, value: '48'}]}\n": "shop-x 48s charts/api/.argocd-source-api.yaml:1\n",
+		source("      releaseName: x\n") + "-- charts/api/.argocd-source.yaml --\na: b: c\n":                                                  "error charts/api/.argocd-source.yaml:1: invalid YAML",
+		"  source: {path: env, helm: {}}\n":                                                                                                   "skip app.yaml:6: the chart of this release is not in the repository",
+		"  source: {path: env, kustomize: {patches: [{patch: 'args: []'}]}}\n":                                                                "skip app.yaml:6: these patches are not applied",
+		"  source:\n    path: {{ folder }}/api\n":                                                                                             "skip app.yaml:1: this manifest is another tool's template",
+		"  source: {chart: api}\n":                                                                                                            "skip app.yaml:6: the chart of this release is not in the repository",
+		"  source: {path: elsewhere}\n":                                                                                                       "skip app.yaml:6: the folder that this Application deploys is not in the repository",
 	} {
 		got := released(t, "-- app.yaml --\n"+application(spec))
 		if !strings.HasPrefix(got, want) || strings.HasSuffix(want, "\n") && got != want {
@@ -156,7 +163,7 @@ func TestApplicationSet(t *testing.T) {
 }
 
 func TestChartThatPrintsApplications(t *testing.T) {
-	got := released(t, "-- apps/Chart.yaml --\n"+metadata+"-- apps/values.yaml --\nwait: 47\n-- apps/templates/api.yaml --\n"+
+	got := released(t, "-- apps/Chart.yaml --\n"+metadata+"-- apps/values.yaml --\nwait: 47\n-- apps/values-eu.yaml --\nregion: eu\n-- apps/templates/api.yaml --\n"+
 		application("  source: {path: charts/api, helm: {valuesObject: {pod: {grace: {{ .Values.wait }} }}}}\n"))
 	fixture.Equal(t, "releases", got, "shop-api 47s apps/values.yaml:1\n")
 }
@@ -165,4 +172,52 @@ func TestBaseThatIsDeployedIsJudged(t *testing.T) {
 	result := read(t, fixture.New("-- base/kustomization.yaml --\nresources: [web.yaml]\n-- base/web.yaml --\n"+served("web")+
 		"-- prod/kustomization.yaml --\nresources: [../base]\n-- app.yaml --\n"+application("  source: {path: base}\n")))
 	fixture.Equal(t, "workloads", len(result.Workloads), 2)
+}
+
+func TestMistypedReleaseIsAnError(t *testing.T) {
+	for old, text := range map[string]string{"kind: HelmRelease": "kind: helmRelease", "spec:\n": "spec:\n\t"} {
+		got := released(t, "-- hr.yaml --\n"+strings.Replace(helmRelease("", ""), old, text, 1))
+		fixture.Equal(t, text+": "+got, strings.HasPrefix(got, "error hr.yaml:"), true)
+	}
+}
+
+func TestPatchesOfAFluxKustomizationAreASkip(t *testing.T) {
+	const start = "-- c/p.yaml --\nlifecycle: {}\n-- ks.yaml --\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec:\n  path: ./env\n"
+	for rest, want := range map[string]string{
+		"  patches: [{patch: '[{op: add, path: /spec/values/pod, value: {}}]'}]\n": "skip ks.yaml:5: these patches are not applied, and may change how pods stop",
+		"  patches: [{patch: '[{op: add, path: /spec/interval, value: 1m}]'}]\n":   "",
+		"  components: [../c]\n": "skip ks.yaml:5: this component is not applied, and may change how pods stop",
+	} {
+		fixture.Equal(t, rest, released(t, start+rest), want)
+	}
+}
+
+func TestExcludedFilesAddNoVariant(t *testing.T) {
+	repo := fixture.New(releasedChart, "-- charts/api/values-old.yaml --\n-- old.yaml --\n"+helmRelease("", "")+"-- new.yaml --\n"+helmRelease("", ""))
+	result, err := sources.Read(t.Context(), sources.Input{FS: repo, Files: repo.Names(), Excluded: func(name string) bool { return strings.Contains(name, "old") }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := ""
+	for _, w := range result.Workloads {
+		got += w.Variant.Name + "; "
+	}
+	fixture.Equal(t, "variants", got, "values.yaml; HelmRelease api in new.yaml; ")
+}
+
+func TestNoFixForValuesThatTwoChartsAreGiven(t *testing.T) {
+	for chart, fixable := range map[string]bool{"charts/api": true, "charts/other": false} {
+		repo := fixture.New(releasedChart, "-- charts/other/Chart.yaml --\n"+metadata,
+			"-- a.yaml --\n"+application("  source: {path: charts/api, helm: {valueFiles: [/env/prod.yaml]}}\n"),
+			"-- b.yaml --\n"+application("  source: {path: "+chart+", helm: {valueFiles: [/env/prod.yaml]}}\n"))
+		fixture.Equal(t, chart, read(t, repo).Workloads[1].SetGrace(time.Minute) != nil, fixable)
+	}
+}
+
+func TestReleaseOnStandardInputIsASkip(t *testing.T) {
+	result, err := sources.Read(t.Context(), sources.Input{Stdin: strings.NewReader(helmRelease("", ""))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Says(t, result.Report, "skip <stdin>:1: what this HelmRelease deploys is not rendered")
 }

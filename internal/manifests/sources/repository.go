@@ -37,6 +37,9 @@ func readRepository(ctx context.Context, in Input) manifests.Reading {
 		fsys: in.FS, charts: helm.Find(in.FS, files),
 		installs: map[string][]helm.Install{}, rendered: map[string]bool{}, built: map[string]bool{},
 	}
+	if in.Excluded != nil {
+		r.charts.Excluded = in.Excluded
+	}
 	loose := slices.DeleteFunc(slices.Clone(files), r.charts.Owns)
 	r.overlays = kustomize.Find(ctx, in.FS, loose)
 
@@ -52,12 +55,16 @@ func readRepository(ctx context.Context, in Input) manifests.Reading {
 		}
 	}
 	loose = slices.DeleteFunc(loose, func(name string) bool { return r.overlays.Owns(name) || isValues[name] })
-	others, plain := r.readLoose(ctx, loose, r.overlayJobs(ctx, r.overlays.Overlays()))
+	others, plain := r.readLoose(ctx, loose, r.overlayJobs(ctx, r.overlays.Overlays(r.charts.Excluded)))
 
 	// Releases add variants to charts, and charts and overlays may print further releases. So those charts go first.
-	releases := gitops.Repository{FS: in.FS, Files: files, Charts: r.charts, Plain: plain}
+	releases := gitops.Repository{FS: in.FS, Files: files, Charts: r.charts, Plain: plain, Excluded: r.charts.Excluded}
 	all := runJobs(ctx, r.follow(ctx, releases, others.Releases, r.charts.PrintsReleases))
-	all.Add(runJobs(ctx, r.follow(ctx, releases, all.Releases, func(string) bool { return true })))
+	for sets := all.Releases; len(sets)+len(r.installs) > 0; {
+		reading := runJobs(ctx, r.follow(ctx, releases, sets, func(string) bool { return true }))
+		all.Add(reading)
+		sets = reading.Releases
+	}
 	all.Add(others)
 	return all
 }
@@ -79,6 +86,7 @@ func (r *repository) follow(ctx context.Context, releases gitops.Repository, set
 			})
 		}
 	}
+	helm.LockShared(r.installs)
 	jobs := []job{{".", func() manifests.Reading { return report }}}
 	for _, dir := range slices.Sorted(maps.Keys(r.installs)) {
 		if installs := r.installs[dir]; due(dir) {

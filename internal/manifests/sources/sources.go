@@ -22,6 +22,8 @@ type Input struct {
 	FS fs.FS
 	// Files lists the repository's files, of every kind.
 	Files []string
+	// Excluded, if not nil, names the files that deploy nothing: they add no variant to a chart, and hide no overlay.
+	Excluded func(name string) bool
 	// Charts are the configuration's helm entries.
 	Charts []ChartValues
 	// Stdin, if not nil, holds rendered manifests, which are read in place of the repository's.
@@ -81,6 +83,14 @@ func readStream(stream io.Reader) manifests.Reading {
 	objects, report := manifests.ParseStream(file)
 	workloads, more := manifests.Workloads(objects, manifests.Variant{})
 	report.Add(more)
+	for _, object := range objects {
+		if manifests.MayInstallChart(object) {
+			report.Skipped = append(report.Skipped, finding.Skip{
+				Pos: object.At.Position, Reason: "what this " + object.Str("kind") + " deploys is not rendered from standard input",
+				Remedy: "run `gracelint ./...` in the repository that has it",
+			})
+		}
+	}
 	return manifests.Reading{Report: report, Workloads: workloads}
 }
 
