@@ -37,6 +37,7 @@ var kinds = []kind{
 	{name: "Rollout", groups: []string{"argoproj.io"}, template: specTemplate},
 	{name: "DeploymentConfig", groups: []string{"apps.openshift.io", ""}, template: specTemplate},
 	{name: "Service", groups: []string{"serving.knative.dev"}, template: specTemplate, platform: Knative},
+	{name: "WorkerPool", groups: []string{"run.googleapis.com"}, template: specTemplate, platform: CloudRun},
 }
 
 func workloadKindNames() []string {

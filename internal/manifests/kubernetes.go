@@ -120,9 +120,12 @@ func (r *reader) pod(object *yamltree.Node, k kind) *pod {
 func (w *Workload) String() string { return strings.TrimSpace(w.Kind + " " + w.Name) }
 
 func (r *reader) grace(w *Workload) Grace {
-	f := w.Spec.Value.Field(w.Platform.GraceField())
+	f, usual := w.Spec.Value.Field(w.Platform.GraceField()), Grace{Period: w.Platform.DefaultGrace(), Pos: w.Pos}
+	if timeout := w.Spec.Value.Field(Knative.GraceField()); w.Platform == CloudRun && timeout.Value.IsSet() {
+		usual.Overlooked = finding.Related{Pos: SetAt(timeout), Message: "on Cloud Run, " + timeout.Key + " limits a request, and not the shutdown"}
+	}
 	if !f.Value.IsSet() || w.Platform == CloudRun {
-		return Grace{Period: w.Platform.DefaultGrace(), Pos: w.Pos}
+		return usual
 	}
 	pos := SetAt(f)
 	period, ok := r.seconds(f)

@@ -14,7 +14,9 @@ import (
 type label struct{ key, value, dir string }
 
 var (
-	sideName    = regexp.MustCompile(`^(?:(?:https?|tcp)-)?(?:metrics|pprof|expvar|prom|prometheus|prom-metrics|monitoring|telemetry|health|healthz)(?:-(?:port|https?))?$`)
+	// sideName matches a port whose name ends in a word for metrics, profiles or health, or has no other word.
+	sideName = regexp.MustCompile(`(?:^|-)(?:metrics?|pprof|expvar|debug|profiling|prom|exporter|healthz?|healthcheck|probes?)(?:-?(?:port|https?|tcp|\d+))?$|` +
+		`^(?:(?:https?|tcp)-)?(?:prometheus|monitoring|telemetry)(?:-(?:port|https?))?$`)
 	sideService = regexp.MustCompile(`.-metrics(?:-service|-svc)?$`)
 )
 

@@ -141,6 +141,8 @@ type Container struct {
 	StopSignal Word
 	// SignalIsDefault is true if StopSignal is written nowhere, and is the platform's choice. Its Pos is then the workload's.
 	SignalIsDefault bool
+	// SignalOverlooked is a line that was meant to set the signal and does not. Its Pos is not valid if there is none.
+	SignalOverlooked finding.Related
 	// Init is true if the platform puts a signal forwarder at PID 1, as for Compose's init: true.
 	Init bool
 	// Readiness is nil if there is no readiness probe.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ var (
 
 // readFly reads the configuration of a Fly.io app. Each of its processes is a container.
 func (r *reader) readFly(src *source) {
-	base := strings.ToLower(path.Base(src.Name))
+	base := src.base
 	isTOML := path.Ext(base) == ".toml"
 	hasKeys := (isTOML || strings.Contains(base, "fly")) && flyApp.MatchString(src.Text) && flyKey.MatchString(src.Text)
 	if !hasKeys && !flyName.MatchString(base) || !src.fits() {
@@ -39,7 +40,7 @@ func (r *reader) readFly(src *source) {
 		return
 	}
 	w := &manifests.Workload{
-		Platform: manifests.Fly, Kind: "app", Name: cmp.Or(app.Value.Str(), "app"), Pos: cmp.Or(app.At.Position, root.Fields[0].At.Position),
+		Platform: manifests.Fly, Kind: "app", Name: cmp.Or(app.Value.Str(), src.Name), Pos: cmp.Or(app.At.Position, root.Fields[0].At.Position),
 	}
 	w.Grace = src.flyGrace(w, root, isTOML)
 	limit(w)
@@ -53,6 +54,10 @@ func (r *reader) readFly(src *source) {
 	if _, ok := shell.ParseSignal(machine.StopSignal.Text); !ok && !machine.StopSignal.Unknown {
 		src.refuse(manifests.Fly, signal.At.Position, "kill_signal must be a signal's name, such as SIGTERM")
 	}
+	if stray := findKey(root, "kill_signal"); signal.Value == nil && stray.IsValid() {
+		machine.SignalOverlooked = finding.Related{Pos: stray, Message: "Fly.io does not read kill_signal below a [table]"}
+	}
+	machine.Mounts = r.flyMounts(path.Dir(src.Name), root)
 	for _, table := range tables(root.Get("env")) {
 		for _, f := range table.Fields {
 			machine.Env[f.Key] = setting(f.Value)
@@ -99,6 +104,21 @@ func tables(n *yamltree.Node) []*yamltree.Node {
 		return []*yamltree.Node{n}
 	}
 	return n.Elements()
+}
+
+// flyMounts returns the volumes, and the files that flyctl puts on each Machine.
+func (r *reader) flyMounts(dir string, root *yamltree.Node) []manifests.Mount {
+	var mounts []manifests.Mount
+	for _, entry := range slices.Concat(tables(root.Get("mounts")), tables(root.Get("files"))) {
+		mount := manifests.Mount{Path: cmp.Or(entry.Str("destination"), entry.Str("guest_path"))}
+		if source := path.Join(dir, entry.Str("local_path")); r.exists[source] && entry.Get("processes") == nil {
+			mount.Source = source
+		}
+		if mount.Path != "" {
+			mounts = append(mounts, mount)
+		}
+	}
+	return mounts
 }
 
 // flyCommand splits a process's command as flyctl does, with no shell (InitCmd).

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/hcl/hcl/ast"
+	"github.com/hashicorp/hcl/hcl/parser"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -16,11 +18,6 @@ import (
 
 // MaxHCLTokens is the most tokens in an HCL file. It bounds the parser's recursion on chains of operators.
 const MaxHCLTokens = 100_000
-
-// onlyInHCL1 are the parser's complaints about what older job files hold: names in quotes, commas, and whole blocks on one line.
-var onlyInHCL1 = []string{
-	"Invalid argument name", "Unexpected comma after argument", "Invalid single-argument block definition", "Argument definition required",
-}
 
 // parseHCL returns nil for a file that is broken, a template or past a limit, and says which.
 func (s *source) parseHCL() *hclsyntax.Body {
@@ -38,10 +35,10 @@ func (s *source) parseHCL() *hclsyntax.Body {
 		pos = s.pos(first.Subject.Start.Byte)
 	}
 	switch {
-	case isTemplate(s.Text, parsesAsHCL):
-		s.skipTemplate(pos)
-	case slices.Contains(onlyInHCL1, first.Summary):
+	case parsesAsHCL1(s.Text):
 		s.skip(pos, "this line is HCL 1, which is not read", "write it in HCL 2, which Nomad 1.9 and later need")
+	case s.hasLooseAction(pos.Line) || isTemplate(s.Text, parsesAsHCL):
+		s.skipTemplate(pos)
 	default:
 		s.fail(pos, "invalid HCL: "+strings.ToLower(first.Summary))
 	}
@@ -54,6 +51,23 @@ func parsesAsHCL(text string) bool {
 	}
 	_, diagnostics := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos)
 	return !diagnostics.HasErrors()
+}
+
+// parsesAsHCL1 reports whether text is a job for older versions of Nomad. Their grammar takes
+// a setting that lacks its = for the start of the next line's name, which Nomad then refuses.
+func parsesAsHCL1(text string) bool {
+	file, err := parser.Parse([]byte(text))
+	if err != nil {
+		return false
+	}
+	valid := true
+	ast.Walk(file, func(node ast.Node) (ast.Node, bool) {
+		if item, ok := node.(*ast.ObjectItem); ok && len(item.Keys) > 0 {
+			valid = valid && item.Keys[0].Pos().Line == item.Keys[len(item.Keys)-1].Pos().Line
+		}
+		return node, valid
+	})
+	return valid
 }
 
 // hclPastLimit names the limit that text is past, or returns "". The parser has none of its own.
@@ -178,6 +192,9 @@ func (s *scope) value(expression hclsyntax.Expression) *yamltree.Node {
 		if n := s.reference(e.Traversal); n != nil {
 			return n
 		}
+		if folder := taskFolders[written]; folder != "" {
+			return yamltree.Text(folder, at)
+		}
 		// It is set on the command line, or on the client: ${NOMAD_PORT_http}.
 		return unknown("${" + written + "}")
 	case *hclsyntax.ConditionalExpr:
@@ -233,6 +250,15 @@ func (s *scope) template(e *hclsyntax.TemplateExpr, at yamltree.Place) *yamltree
 		n.Unknown = n.Unknown || value.Unknown || !value.IsScalar()
 	}
 	n.Text = text.String()
+	// A heredoc's lines follow its marker, unless a variable brings in more.
+	written := s.Text[at.Offset:max(at.Offset, e.SrcRange.End.Byte)]
+	if strings.HasPrefix(written, "<<") && strings.Count(strings.TrimSpace(written), "\n") == strings.Count(n.Text, "\n")+1 {
+		for offset, c := range []byte(written) {
+			if c == '\n' {
+				n.Lines = append(n.Lines, s.Place(at.Offset+offset+1))
+			}
+		}
+	}
 	return n
 }
 

@@ -21,7 +21,7 @@ func read(t testing.TB, repo files) manifests.Reading {
 	for name, text := range repo {
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	reading, err := Read(t.Context(), Input{FS: fsys, Files: slices.Collect(maps.Keys(repo))})
+	reading, err := Read(t.Context(), Input{FS: fsys, Files: slices.Sorted(maps.Keys(repo))})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,14 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
-
-var stringOrAction = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|` + action)
 
 // parseJSON returns nil for a file that is broken, or a template that cannot be read, and says which.
 // A placeholder that stands for a whole value, as in "cpu": ${cpu}, is an unknown string.
@@ -39,14 +35,6 @@ func (s *source) parseJSON() *yamltree.Node {
 		return nil
 	}
 	return root
-}
-
-// hasLooseAction reports whether a line, or the one before, has an action outside a string.
-// One that stands for several values, or for none, stops the parser there.
-func (s *source) hasLooseAction(line int) bool {
-	lines := strings.Split(s.Text, "\n")
-	near := strings.Join(lines[max(line-2, 0):line], "\n")
-	return slices.ContainsFunc(stringOrAction.FindAllString(near, -1), func(match string) bool { return match[0] != '"' })
 }
 
 // A jsonParser builds the tree of valid JSON.

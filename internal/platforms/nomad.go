@@ -146,8 +146,9 @@ func (j *nomadJob) workload(group, task *hclsyntax.Block) *manifests.Workload {
 		c.Image.Text = strings.TrimPrefix(c.Image.Text, "docker://")
 		c.DeclaredImage, c.Entrypoint, c.Args = c.Image.Text, j.command(c, config.Field("entrypoint")), words
 		c.Init, c.WorkingDir = config.Get("init").IsTrue(), cmp.Or(config.Str("work_dir"), config.Str("working_dir"))
+		c.Mounts = j.containerMounts(task.Body)
 	case slices.Contains([]string{"exec", "raw_exec", "exec2"}, driver.Str()) && words != nil:
-		c.OnHost, c.Entrypoint = true, words
+		c.OnHost, c.Entrypoint, c.WorkingDir, c.Mounts = true, words, "/", j.renderedFiles(task.Body)
 		sigintByDefault(w, c, signal.Value)
 	case driver != nil && driver.Unknown:
 		j.skip(pos, "the driver of task "+w.Name+" has no value in the repository", "give its variable a default, or "+stateIt)
@@ -166,17 +167,6 @@ func (j *nomadJob) workload(group, task *hclsyntax.Block) *manifests.Workload {
 	}
 	w.Grace = j.grace(w, task)
 	return w
-}
-
-func (j *nomadJob) environment(c *manifests.Container, task *hclsyntax.Body) {
-	env := j.mapping(task, "env")
-	c.Env, c.EnvIncomplete = map[string]manifests.Word{}, env.Unknown
-	for _, f := range env.Fields {
-		c.Env[f.Key] = manifests.NewWord(f.Value)
-	}
-	for _, template := range blocks(task, "template") {
-		c.EnvIncomplete = c.EnvIncomplete || j.field(template.Body, "env").Value.IsTrue()
-	}
 }
 
 var runTimeName = regexp.MustCompile(`\$\{[^{}]*\}`)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ const (
 // Input is what to read. All paths are slash paths in FS.
 type Input struct {
 	FS fs.FS
-	// Files lists the repository's files, of every kind.
+	// Files lists the repository's files, of every kind. What is said once for many files is said at the first.
 	Files []string
 	// Deployments are those that the configuration states.
 	Deployments []config.Deployment
@@ -53,13 +54,12 @@ func Read(ctx context.Context, in Input) (manifests.Reading, error) {
 	for _, name := range in.Files {
 		r.exists[name] = true
 	}
-	names := slices.Sorted(maps.Keys(r.exists))
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(r.exists)) {
 		if unit, ok := strings.CutSuffix(path.Dir(name), ".d"); ok && path.Ext(name) == ".conf" {
 			r.dropIns[unit] = append(r.dropIns[unit], name)
 		}
 	}
-	for _, name := range names {
+	for _, name := range in.Files {
 		if err := ctx.Err(); err != nil {
 			return manifests.Reading{}, err
 		}
@@ -67,7 +67,7 @@ func Read(ctx context.Context, in Input) (manifests.Reading, error) {
 			r.Errors = append(r.Errors, finding.Error{Pos: finding.Position{File: name}, Message: err.Error()})
 		}
 	}
-	r.capNomadTasks(names)
+	r.capNomadTasks(in.Files)
 	for _, d := range in.Deployments {
 		r.add(stated(d))
 	}
@@ -79,16 +79,17 @@ func Read(ctx context.Context, in Input) (manifests.Reading, error) {
 	return r.Reading, nil
 }
 
-// templateEndings may follow .json in the name of a file that Terraform or envsubst fills in.
-var templateEndings = []string{".tpl", ".tmpl", ".tftpl", ".template"}
+// templateName matches the name of a file that Terraform, Nomad Pack, Ansible or envsubst fills in, and the name without that mark.
+var templateName = regexp.MustCompile(`^(.*\.(?:json|toml|hcl|nomad))\.(?:tpl|tmpl|tftpl|template|j2)$`)
 
 // read hands a file to the readers that its name allows. Each passes over what is not its own.
 func (r *reader) read(name string) {
 	base := strings.ToLower(path.Base(name))
-	ext := path.Ext(base)
-	if slices.Contains(templateEndings, ext) && path.Ext(strings.TrimSuffix(base, ext)) == ".json" {
-		ext = ".json"
+	template := templateName.FindStringSubmatch(base)
+	if template != nil {
+		base = template[1]
 	}
+	ext := path.Ext(base)
 	var readers []func(*source)
 	switch ext {
 	case ".toml":
@@ -97,10 +98,10 @@ func (r *reader) read(name string) {
 		readers = append(readers, r.readNomad)
 	case ".service":
 		readers = append(readers, r.readUnit)
-	case ".tf":
+	case ".tf", ".tofu":
 		readers = append(readers, r.noteTerraform)
 	case ".json":
-		readers = append(readers, r.readECS, r.readFly, r.noteTerraformJSON, r.noteCloudFormation)
+		readers = append(readers, r.readECS, r.readFly, r.noteTerraformJSON, r.noteCloudFormation, r.noteNomadJSON)
 	case ".yaml", ".yml", ".template":
 		readers = append(readers, r.readFly, r.noteCloudFormation)
 	default:
@@ -109,6 +110,7 @@ func (r *reader) read(name string) {
 	// Only a name that can be nothing else makes it worth saying that the file cannot be read.
 	certain := flyName.MatchString(base) || ext == ".service" || ext == ".nomad" || strings.HasSuffix(base, ".nomad.hcl")
 	if src := r.open(name, certain); src != nil {
+		src.base, src.template = base, template != nil
 		for _, read := range readers {
 			read(src)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -18,6 +19,10 @@ type source struct {
 	report *finding.Report
 	// mark is the length of the byte order mark on disk, or -1 if offsets in Text say nothing about the bytes there.
 	mark int
+	// base is the file's name in lower case, less the ending of a template.
+	base string
+	// template is true if the file's name says that another tool fills it in, so that no fault in it is sure.
+	template bool
 	// expanded counts the bytes that variables have expanded to.
 	expanded int
 }
@@ -78,6 +83,10 @@ func (s *source) pastLimit(pos finding.Position, why string) {
 }
 
 func (s *source) fail(pos finding.Position, why string) {
+	if s.template {
+		s.skipTemplate(pos)
+		return
+	}
 	s.report.Errors = append(s.report.Errors, finding.Error{Pos: pos, Message: why})
 }
 
@@ -148,7 +157,18 @@ func (s *source) indent(offset int) (string, bool) {
 // action matches what Go templates, Jinja, Levant, Terraform, envsubst and sed scripts fill in.
 const action = `\$?\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|\[\[-?\s.*?\]\]|[$%]\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\$[A-Z_][A-Z0-9_]+|<[A-Z][A-Z0-9_]*>|__[A-Z][A-Z0-9_]*__|@[A-Z][A-Z0-9_]*@`
 
-var actions = regexp.MustCompile(action)
+var (
+	actions        = regexp.MustCompile(action)
+	stringOrAction = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|` + action)
+)
+
+// hasLooseAction reports whether a line, or the one before, has an action outside a string.
+// One that stands for several values, or for none, stops the parser there.
+func (s *source) hasLooseAction(line int) bool {
+	lines := strings.Split(s.Text, "\n")
+	near := strings.Join(lines[max(line-2, 0):line], "\n")
+	return slices.ContainsFunc(stringOrAction.FindAllString(near, -1), func(match string) bool { return match[0] != '"' })
+}
 
 // isTemplate reports whether text that does not parse is some tool's template, and
 // not broken: it parses once its actions are filled in.

@@ -10,14 +10,15 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 )
 
-const terraformTypes = `"(?:aws_ecs_(?:task_definition|service)|aws_apprunner_service|google_cloud_run_(?:v2_)?service|azurerm_container_app|` +
-	`kubernetes_(?:deployment|stateful_set|daemon_?set)(?:_v1)?|nomad_job)"`
+const terraformTypes = `(?:aws_ecs_(?:task_definition|service)|aws_apprunner_service|google_cloud_run_(?:v2_)?service|azurerm_container_app|` +
+	`kubernetes_(?:deployment|stateful_set|daemon_?set)(?:_v1)?|nomad_job)`
 
 var (
-	terraformService = regexp.MustCompile(`(?m)^[ \t]*(resource)[ \t]+` + terraformTypes +
+	terraformService = regexp.MustCompile(`(?m)^[ \t]*(resource)[ \t]*[" \t]` + terraformTypes + `[" \t]` +
 		`|^[ \t]*(source)[ \t]*=[ \t]*"(?:terraform-aws-modules/ecs/aws|GoogleCloudPlatform/cloud-run/google)`)
-	terraformJSONService  = regexp.MustCompile(terraformTypes + `\s*:`)
+	terraformJSONService  = regexp.MustCompile(`"` + terraformTypes + `"\s*:`)
 	cloudFormationService = regexp.MustCompile(`(?m)^[^#\n]*\bType["']?\s*:\s*["']?AWS::(?:ECS::(?:TaskDefinition|Service)|AppRunner::Service)\b`)
+	nomadJSONJob = regexp.MustCompile(`^\s*\{\s*"Job"\s*:`)
 )
 
 func (r *reader) noteTerraform(src *source) {
@@ -55,10 +56,16 @@ func (r *reader) noteCloudFormation(src *source) {
 	}
 }
 
+func (r *reader) noteNomadJSON(src *source) {
+	if strings.Contains(src.Text, `"TaskGroups"`) && nomadJSONJob.MatchString(src.Text) {
+		r.noteUnread("Nomad's JSON", src.pos(0))
+	}
+}
+
 func (r *reader) noteUnread(tool string, pos finding.Position) {
 	if r.unread == nil {
 		r.unread = &finding.Skip{
-			Pos: pos, Reason: tool + " declares a container service, and gracelint does not read " + tool,
+			Pos: pos, Reason: "a container service is declared in " + tool + ", which gracelint does not read",
 			Remedy: "state it in .gracelint.yml: deployments: [{program: ./cmd/api, grace: 30s}]",
 		}
 	}

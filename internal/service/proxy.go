@@ -24,9 +24,9 @@ type proxyKind struct {
 
 var proxyKinds = []proxyKind{
 	{"the Cloud SQL proxy", []string{"cloud-sql-proxy"}, "min-sigterm-delay", "max-sigterm-delay", "CSQL_PROXY_"},
-	{"the Cloud SQL proxy", []string{"gce-proxy", "cloud_sql_proxy"}, "", "term_timeout", ""},
+	{"the Cloud SQL proxy", []string{"gce-proxy", "cloud_sql_proxy", "cloudsql-proxy"}, "", "term_timeout", ""},
 	{"the AlloyDB proxy", []string{"alloydb-auth-proxy"}, "min-sigterm-delay", "max-sigterm-delay", "ALLOYDB_PROXY_"},
-	{name: "PgBouncer", names: []string{"pgbouncer"}},
+	{name: "PgBouncer", names: []string{"pgbouncer", "crunchy-pgbouncer", "docker-pgbouncer"}},
 	{name: "Envoy", names: []string{"envoy", "envoy-alpine", "envoy-contrib", "envoy-contrib-distroless", "envoy-debug", "envoy-dev", "envoy-distroless"}},
 }
 
@@ -64,14 +64,14 @@ func (s *Service) proxyKind() *proxyKind {
 	if s.Program != nil {
 		return nil
 	}
-	names := []string{s.imageName(), s.Container.Name}
+	names := []string{s.imageName()}
 	if words := s.commandWords(); s.Container.Entrypoint != nil && len(words) > 0 {
-		names[1] = path.Base(words[0].Text)
-	} else if !s.Container.Image.Unknown {
-		names = names[:1] // The container's name counts only where nothing else says what runs.
+		names = slices.Insert(names, 0, path.Base(words[0].Text))
+	} else if s.Container.Image.Unknown {
+		names = append(names, s.Container.Name) // It counts only where nothing else says what runs.
 	}
-	for i, kind := range proxyKinds {
-		if slices.ContainsFunc(names, func(name string) bool { return slices.Contains(kind.names, name) }) {
+	for _, name := range names {
+		if i := slices.IndexFunc(proxyKinds, func(kind proxyKind) bool { return slices.Contains(kind.names, name) }); i >= 0 {
 			return &proxyKinds[i]
 		}
 	}
@@ -90,7 +90,10 @@ func (s *Service) asProxy() (proxy, bool) {
 	p.serves, p.lingers = least, most
 	// A shell in front may hold the signal back, on purpose or not.
 	traps := slices.ContainsFunc(s.commandWords(), func(word manifests.Word) bool { return word.Text == "trap" })
-	return p, p.runsAs(s) && ok1 && ok2 && !traps && s.Launch.Delivery != dockerfile.Dropped
+	// Its configuration file takes every flag.
+	hasFile := least == 0 && kind.minFlag != "" &&
+		slices.ContainsFunc(s.commandWords(), func(word manifests.Word) bool { return strings.HasPrefix(word.Text, "--config-file") })
+	return p, p.runsAs(s) && ok1 && ok2 && !traps && !hasFile && s.Launch.Delivery != dockerfile.Dropped
 }
 
 // meshProxy is asProxy for the proxy that a mesh gives a pod.
