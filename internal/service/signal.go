@@ -35,6 +35,9 @@ func (s *Service) stopSignalMismatch() *finding.Finding {
 		f.Message = fmt.Sprintf("%s stops %s with %s by default, but %s does not shut down on that signal",
 			s.Workload.Platform, s.noun(), s.SignalName(), s.Program.Name())
 		f.Help = fmt.Sprintf(`set kill_signal = "SIGTERM", or have the program stop on %s too`, s.SignalName())
+		if c.SignalOverlooked.Pos.IsValid() {
+			f.Related = append(f.Related, c.SignalOverlooked)
+		}
 	} else if c != nil && (c.OnHost || c.Program != "") {
 		f.Message = fmt.Sprintf("%s is stopped with %s, but %s does not shut down on that signal", s.noun(), s.SignalName(), s.Program.Name())
 	}
