@@ -15,11 +15,14 @@ var flyReads = []readTest{
 	{"a number", flyHead + "kill_timeout = 30.9\nkill_signal = 'SIGTERM'", "api 30s@2 build=Dockerfile SIGTERM@3"},
 	{"a duration", flyHead + `kill_timeout = "1m30s"`, "api 1m30s@2" + built},
 	{"the maximum", flyHead + `kill_timeout = "24h"`, "api 5m0s@2 capped" + built},
-	{"below a table", flyHead + "[[services]]\nkill_timeout = 30\nkill_signal = \"SIGTERM\"", "api default:5s overlooked@3" + built},
+	{"below a table", flyHead + "[[services]]\nkill_timeout = 30\nkill_signal = \"SIGTERM\"", "api default:5s overlooked@3" + built + " overlooked@4"},
 	{"experimental", flyHead + "[experimental]\nkill_timeout = 30\nentrypoint = \"/init\"\ncmd = [\"a\", \"b\"]", "api 30s@3 build=Dockerfile entrypoint=[/init] args=[a|b] default:SIGINT"},
 	{"exec", flyHead + "experimental = {exec = [\"/api\"], cmd = \"a\"}", "api default:5s build=Dockerfile entrypoint=[/api] default:SIGINT"},
 	{"processes", flyHead + "env.A = 1\n[processes]\nweb = \"/api -name 'a b' && x\"\nworker = \"\"",
 		"web default:5s build=Dockerfile args=[/api|-name|a b|&&|x] A=1 default:SIGINT\nworker default:5s build=Dockerfile A=1 default:SIGINT"},
+	{"files", flyHead + "[[files]]\nguest_path = \"/a\"\nlocal_path = \"ci/app.docker\"\n[[files]]\nguest_path = \"/b\"\nlocal_path = \"../x\"",
+		"api default:5s build=Dockerfile /a<ci/app.docker default:SIGINT"},
+	{"no name", "kill_timeout = 9", "fly.toml 9s@1" + built},
 	{"an image", flyHead + "[build]\nimage = \"shop/api\"", "api default:5s image=shop/api default:SIGINT"},
 	{"a target", flyHead + "[build]\ndockerfile = \"ci/app.docker\"\nbuild-target = \"run\"", "api default:5s build=ci/app.docker run default:SIGINT"},
 	{"buildpacks", flyHead + "[build]\nbuilder = \"paketobuildpacks/builder\"", "api default:5s build=./ default:SIGINT"},
@@ -54,11 +57,13 @@ func TestFlyFilesOfOtherNames(t *testing.T) {
 		"deploy/staging.toml":     {flyHead + `primary_region = "ams"`, want},
 		"fly.json":                {`{"app": "api", "primary_region": "ams"}`, want},
 		"fly.yaml":                {"app: api\nprimary_region: ams", want},
+		"fly.toml.tmpl":           {flyHead, want},
+		"fly.toml.j2":             {"{# a #}\n" + flyHead, "skip fly.toml.j2:1: this file is another tool's template"},
 		"flyway.toml":             {flyHead, ""},
 		"config.toml":             {"app = [", ""},
 		"on-the-fly.toml":         {"speed = 1", ""},
 	} {
-		if got := describe(read(t, files{name: test.text, "Dockerfile": ""})); got != test.want {
+		if got := describe(read(t, files{name: test.text, "Dockerfile": ""})); !matches(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -91,9 +91,16 @@ func describeContainer(c *manifests.Container) []string {
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		add(true, "%s=%s", name, word(c.Env[name]))
 	}
+	for _, mount := range c.Mounts {
+		add(mount.Source != "", "%s<%s", mount.Path, mount.Source)
+		if file := mount.File; file != nil && len(file.Lines) > 0 {
+			add(true, "%s@%d:%s", mount.Path, file.Lines[len(file.Lines)-1].Line, strings.Join(strings.Fields(file.Text), "|"))
+		}
+	}
 	add(c.EnvIncomplete, "more-env")
 	add(c.StopSignal.Text != "" && !c.SignalIsDefault, "%s@%d", word(c.StopSignal), c.StopSignal.Pos.Line)
 	add(c.SignalIsDefault, "default:%s", c.StopSignal.Text)
+	add(c.SignalOverlooked.Pos.IsValid(), "overlooked@%d", c.SignalOverlooked.Pos.Line)
 	for _, prelude := range c.Preludes {
 		add(true, "after:%s", prelude.Duration)
 	}

@@ -30,6 +30,12 @@ var nomadReads = []readTest{
 	}
 	env = { DRAIN = "5s", "a.b" = true }`), "api default:5s image=shop/api entrypoint=[/init] args=[/api|-wait|5|?-port=${NOMAD_PORT_http}|-drain=5s] DRAIN=5s a.b=true"},
 	{"exec", job("driver = \"raw_exec\"\nconfig { command = \"local/api\" }\ntemplate { env = true }"), "api default:5s entrypoint=[local/api] more-env default:SIGINT main-only"},
+	{"the task's folders", job("driver = \"exec\"\nconfig { command = \"${NOMAD_TASK_DIR}/api\" }"), "api default:5s entrypoint=[/local/api] default:SIGINT main-only"},
+	{"a template of variables", job(docker + "env { A = 1 }\ntemplate {\nenv = true\ndata = <<-END\n  # why\n  A=\"2\" # why\n  B={{ key \"b\" }}\n" +
+		"  {{ if key \"c\" }}\n  C=3\n  {{ end }}\n  export D=4\n  END\n}"), `api default:5s A=2 B=?{{ key "b" }} C=?3 D=4`},
+	{"variables from a loop", job(docker + "template {\nenv = true\ndata = \"{{ range ls .x }}{{ .Key }}={{ .Value }}{{ end }}\"\n}"), "api default:5s more-env"},
+	{"files", job(docker + "config { volumes = [\"local:/etc/api:ro\", \"/local:/host\"] }\ntemplate {\ndestination = \"local/a\"\ndata = <<END\none\ntwo\nEND\n}\n" +
+		"template {\ndestination = \"local/b\"\ndata = \"{{ now }}\"\n}"), "api default:5s /local/a@10:one|two /etc/api/a@10:one|two"},
 	{"set", job(docker + "kill_timeout = \"20s\"\nkill_signal = \"SIGQUIT\"\nshutdown_delay = \"3s\""), "api 20s@5 SIGQUIT@6 after:3s"},
 	{"the client's cap", job(docker + `kill_timeout = "2m"`), "api 30s@5 capped"},
 	{"a bare number", job(docker + `kill_timeout = 30`), "api 30ns@5 overlooked@5"},
@@ -47,6 +53,10 @@ var nomadReads = []readTest{
 	{"no unit", job(docker + `kill_timeout = "30"`), "api unknown\nerror api.nomad:5: Nomad refuses"},
 	{"broken", job(docker + `kill_timeout "30s"` + "\nenv { A = \"${B}\" }"), "error api.nomad:5: invalid HCL"},
 	{"HCL 1", job(docker + "env {\n\"A\" = 1\n}"), "skip api.nomad:6: this line is HCL 1"},
+	{"a dotted name of HCL 1", job(docker + "env {\na.b = 1\n}"), "skip api.nomad:6: this line is HCL 1"},
+	{"broken in both versions", job(docker + "env {\n\"A\" = 1"), "error api.nomad:6: invalid HCL"},
+	{"an open string", job(docker + "# for $TEAM\nuser = \"a${var.b}"), "error api.nomad:6: invalid HCL"},
+	{"Terraform's template", job(docker + "env {\n%{ for k, v in all ~}\n${k} = \"${v}\"\n%{ endfor ~}\n}"), "skip api.nomad:7: this file is another tool's template"},
 	{"a template", job(docker + "%{ if slow }\nkill_timeout = ${kill}\n%{ endif }"), "skip api.nomad:6: this file is another tool's template"},
 	{"dynamic", "job \"a\" {\ndynamic \"group\" {}\n}", "skip api.nomad:2: a dynamic group"},
 	{"too deep", job("a = " + strings.Repeat("(", 300)), "skip api.nomad: values nest deeper"},

@@ -160,14 +160,16 @@ const action = `\$?\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|\[\[-?\s.*?\]\]|[$%]\{(?:[^{}\n
 var (
 	actions        = regexp.MustCompile(action)
 	stringOrAction = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|` + action)
+	// textOrAction also matches a comment, and a string that is left open.
+	textOrAction = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|(?:#|//).*|` + action)
 )
 
 // hasLooseAction reports whether a line, or the one before, has an action outside a string.
 // One that stands for several values, or for none, stops the parser there.
 func (s *source) hasLooseAction(line int) bool {
 	lines := strings.Split(s.Text, "\n")
-	near := strings.Join(lines[max(line-2, 0):line], "\n")
-	return slices.ContainsFunc(stringOrAction.FindAllString(near, -1), func(match string) bool { return match[0] != '"' })
+	near := strings.Join(lines[max(line-2, 0):min(line, len(lines))], "\n")
+	return slices.ContainsFunc(textOrAction.FindAllString(near, -1), func(match string) bool { return !strings.ContainsAny(match[:1], `"#/`) })
 }
 
 // isTemplate reports whether text that does not parse is some tool's template, and

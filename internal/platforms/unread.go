@@ -18,7 +18,7 @@ var (
 		`|^[ \t]*(source)[ \t]*=[ \t]*"(?:terraform-aws-modules/ecs/aws|GoogleCloudPlatform/cloud-run/google)`)
 	terraformJSONService  = regexp.MustCompile(`"` + terraformTypes + `"\s*:`)
 	cloudFormationService = regexp.MustCompile(`(?m)^[^#\n]*\bType["']?\s*:\s*["']?AWS::(?:ECS::(?:TaskDefinition|Service)|AppRunner::Service)\b`)
-	nomadJSONJob = regexp.MustCompile(`^\s*\{\s*"Job"\s*:`)
+	nomadJSONJob          = regexp.MustCompile(`^\s*\{\s*"Job"\s*:`)
 )
 
 func (r *reader) noteTerraform(src *source) {

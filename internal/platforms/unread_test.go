@@ -1,8 +1,8 @@
 package platforms
 
 import (
-"testing"
-"testing/fstest"
+	"testing"
+	"testing/fstest"
 )
 
 func TestUnreadTools(t *testing.T) {
@@ -18,8 +18,8 @@ func TestUnreadTools(t *testing.T) {
 		"comments":       {files{"a.tf": "# " + service + "/*\n" + service + "*/", "a.yaml": "Resources:\n  # Type: AWS::ECS::Service"}, ""},
 		"no container":   {files{"a.tf": `resource "aws_s3_bucket" "a" {}` + "\n" + `data "aws_ecs_service" "a" {}`, "a.yml": "Resources: {A: {Type: AWS::ECS::Cluster}}"}, ""},
 		"CloudFormation": {files{"a.yml": "Resources:\n  A:\n    Type: 'AWS::ECS::TaskDefinition'\n    Properties: {Cpu: !Ref Cpu}"}, "skip a.yml:3: " + in + "CloudFormation"},
-		"bare labels": {files{"a.tofu": "resource aws_ecs_service api {}"}, "skip a.tofu:1: " + in + "Terraform"},
-		"Nomad's JSON": {files{"a.json": `{"Job": {"TaskGroups": []}}`}, "skip a.json:1: " + in + "Nomad's JSON"},
+		"bare labels":    {files{"a.tofu": "resource aws_ecs_service api {}"}, "skip a.tofu:1: " + in + "Terraform"},
+		"Nomad's JSON":   {files{"a.json": `{"Job": {"TaskGroups": []}}`}, "skip a.json:1: " + in + "Nomad's JSON"},
 		"its JSON":       {files{"a.template": `{"Resources": {"A": {"Type": "AWS::ECS::Service"}}}`}, "skip a.template:1: " + in + "CloudFormation"},
 	} {
 		if reading := read(t, test.repo); !matches(describe(reading), test.want) || len(reading.Skipped) > 1 {

@@ -46,8 +46,9 @@ func (t *path) lacksSigterm() *timeline.Subscription {
 
 // takesStop reports whether the timeline has, or may have, a subscription to the signal that stops its container.
 func (in *checker) takesStop(t *timeline.Timeline) bool {
+	neverSigterm := !slices.Contains(in.StopSignals, shutdown.SIGTERM)
 	return slices.ContainsFunc(t.Subscriptions, func(s *timeline.Subscription) bool {
-		return s.Open || s.Asks(shutdown.SIGTERM) || slices.ContainsFunc(in.StopSignals, func(sig shutdown.Signal) bool {
+		return s.Open || s.Asks(shutdown.SIGTERM) || neverSigterm && slices.ContainsFunc(in.StopSignals, func(sig shutdown.Signal) bool {
 			return sig != shutdown.SIGKILL && s.Asks(sig)
 		})
 	})

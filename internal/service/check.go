@@ -158,7 +158,9 @@ func sorted(services []*Service) []*Service {
 func stopSignals(services []*Service) map[*link.Program][]shutdown.Signal {
 	signals := map[*link.Program][]shutdown.Signal{}
 	for _, s := range services {
-		if s.Program != nil && !slices.Contains(signals[s.Program], s.Signal()) {
+		// A test's SIGTERM is no reason to handle it, if all that ships sends another signal.
+		forTests := s.Workload != nil && s.Workload.Unshipped && !s.hasOwnSignal()
+		if s.Program != nil && !forTests && !slices.Contains(signals[s.Program], s.Signal()) {
 			signals[s.Program] = append(signals[s.Program], s.Signal())
 		}
 	}

@@ -38,7 +38,7 @@ func (s *Service) servesOnlyMetrics() bool {
 	if s.Program == nil {
 		return exporterImage.MatchString(s.imageName())
 	}
-	return s.Shutdown.Handled && !s.Shutdown.Listens && len(s.Shutdown.Lost) == 0
+	return (s.Shutdown.Handled || s.Shutdown.HasSideServer) && !s.Shutdown.Listens && len(s.Shutdown.Lost) == 0
 }
 
 // traffic returns the Services whose requests it would matter to lose, the likeliest first.

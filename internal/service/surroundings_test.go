@@ -89,6 +89,9 @@ func TestTrafficThatDoesNotMatter(t *testing.T) {
 		"the container's port is metrics":  {behind("image: vendor/web, ports: [{name: metrics, containerPort: 90}]", "{port: 80, targetPort: 90}"), ""},
 		"metrics beside requests":          {behind("image: vendor/web", "{name: metrics, port: 90}, {port: 80}"), both},
 		"the program serves only metrics":  {program("alpine", "consumer", "drain 1s") + behind("image: api", "{port: 80}"), ""},
+		"an exporter with no handler":      {program("alpine", "exporter", "signals") + behind("image: api", "{port: 80}"), ""},
+		"ports for metrics and debugging":  {behind("image: vendor/web", "{name: web-metrics, port: 90}, {name: metrics-debug, port: 91}"), ""},
+		"an API for metrics":               {behind("image: vendor/web", "{name: metrics-api, port: 90}"), both},
 		"a program on the port of a cache": {program("alpine", "drain 1s") + behind("image: api", "{port: 6379}"), "note no-readiness-probe, warning no-drain-delay"},
 	})
 }
@@ -158,6 +161,8 @@ func TestSidecarStopsFirst(t *testing.T) {
 		"a long maximum":          {drains + pod(sql+", args: [--max-sigterm-delay=30s]"), note},
 		"a short maximum":         {drains + pod(sql+", args: [--max-sigterm-delay=5s]"), warning},
 		"version 1":               {drains + pod("image: mirror/sql, command: [/cloud_sql_proxy, -term_timeout=30s]"), note},
+		"version 1 in a mirror":   {drains + pod("image: mirror/cloud-sql-proxy, command: [/cloud_sql_proxy, -term_timeout=30s]"), note},
+		"a file of settings":      {drains + pod(sql+", args: [--config-file, /etc/proxy.toml]"), ""},
 		"an unknown delay":        {drains + pod(sql+`, args: ["--min-sigterm-delay=${D}"]`), ""},
 		"an unknown hook":         {drains + pod("image: envoyproxy/envoy, lifecycle: {preStop: {httpGet: {path: /wait, port: 9}}}"), ""},
 		"no proxy":                {drains + pod("image: fluent/fluent-bit"), ""},
@@ -197,6 +202,7 @@ func TestGraceOnEachPlatform(t *testing.T) {
 		"Compose beside another's service": {program("alpine", "drain 15s") + compose + deploy("image: postgres"), "warning grace-too-short"},
 		"Compose's default margin":         {program("alpine", "drain 9s") + compose, "note grace-margin"},
 		"Cloud Run":                        {program("alpine", "drain 15s") + cloudRun("labels: {cloud.googleapis.com/location: europe-west1}"), "error grace-too-short"},
+		"a worker pool":                    {program("alpine", "drain 15s") + file("run.yaml", object("run.googleapis.com/v1", "WorkerPool", "name: api", "spec: {template: {spec: {containers: [{image: api}]}}}")), "error grace-too-short"},
 		"Knative":                          {program("alpine", "drain 15s") + cloudRun("namespace: shop"), ""},
 		"Nomad's cap may have been raised": {program("alpine", "drain 45s") + nomad, "warning grace-too-short"},
 		"systemd with no limit":            {file("cmd/api/main.go", "drain 2h") + file("a.service", "[Service]\nExecStart=/bin/api\nTimeoutStopSec=0"), ""},

@@ -57,6 +57,8 @@ type Summary struct {
 	Serves bool
 	// Listens is true if it runs a server that is no side server.
 	Listens bool
+	// HasSideServer is true if it runs a server for metrics, profiles or health alone.
+	HasSideServer bool
 	// Handled is true if the program subscribes to the stop signal and then ends.
 	// If it does not, the Go rules or stop-signal-mismatch say so, and there are no steps.
 	Handled bool

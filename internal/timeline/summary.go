@@ -20,12 +20,13 @@ func (t *Timeline) Summary() shutdown.Summary {
 	}
 	slices.Sort(c.Signals)
 	c.Signals = slices.Compact(c.Signals)
+	c.HasSideServer = slices.ContainsFunc(t.Servers, func(s *Server) bool { return s.Side && s.Started() })
 	var delay Delay
 	for _, s := range t.MainServers() {
 		if s.Consumes {
 			continue
 		}
-		c.Listens = true
+		c.Listens = c.Listens || !s.Side
 		// With several servers, traffic is taken to go to the one that stays open longest.
 		if s.Closed.IsValid() && (!c.ListenerClosedAt.IsValid() || s.Delay.Exceeds(delay)) {
 			c.ListenerClosedAt, delay = s.Closed, s.Delay

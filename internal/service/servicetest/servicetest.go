@@ -100,7 +100,7 @@ func program(files fstest.MapFS, name string) *link.Program {
 //	close NAME           takes no time
 //	handler /PATH 15s    answers a request for that path after so long
 //
-// Other lines say what it is: tool (serves nothing), consumer (has no listener),
+// Other lines say what it is: tool (serves nothing), consumer (has no listener), exporter (serves only metrics),
 // signals N..., swallows N, stale (its readiness never flips), lost, fails, panics.
 type Script struct {
 	// Runs counts the calls of Shutdown.
@@ -123,6 +123,8 @@ func (s *Script) Shutdown(_ context.Context, launch shutdown.Launch) (shutdown.S
 			c.Serves, c.Listens = false, false
 		case "consumer":
 			c.Listens = false
+		case "exporter":
+			c.Serves, c.Listens, c.HasSideServer = false, false, true
 		case "signals":
 			c.Signals, c.SubscribedAt = signals(rest), pos
 		case "swallows":
