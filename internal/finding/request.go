@@ -68,6 +68,14 @@ const (
 	FixMoveAfter
 	// FixDeferClose defers Method on the resource that the call opens.
 	FixDeferClose
+	// FixDeferShutdown does the same for a Method that takes a context, which gets a deadline.
+	FixDeferShutdown
+	// FixCancelWithSigterm sets Cancel and WaitDelay on the command that exec.CommandContext makes.
+	FixCancelWithSigterm
+	// FixForwardSigterm passes SIGTERM on to the command that exec.Command makes, in a program that handles no signal.
+	FixForwardSigterm
+	// FixWakeOnCancel ends a time.Sleep with the context that its loop looks at next.
+	FixWakeOnCancel
 )
 
 // AddsWait reports whether the change sets how long the shutdown may wait, so
@@ -75,7 +83,8 @@ const (
 func (k FixKind) AddsWait() bool {
 	switch k {
 	case FixAddDeadline, FixDetachWithDeadline, FixStartTimerLate, FixAddUnit,
-		FixStopOnTimer, FixCallWithContext, FixCallWithTimeout, FixDrainFirst, FixAddShutdown, FixDrainOnSignal:
+		FixStopOnTimer, FixCallWithContext, FixCallWithTimeout, FixDrainFirst, FixAddShutdown, FixDrainOnSignal,
+		FixDeferShutdown, FixCancelWithSigterm:
 		return true
 	}
 	return false
