@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -26,10 +25,28 @@ func (p Position) IsValid() bool { return p.File != "" }
 // InDependency reports whether p lies in code that the repository only uses. Such
 // a file is named "module@version/file.go" or "std/net/http/server.go", and cannot be opened.
 func (p Position) InDependency() bool {
-	return (strings.HasPrefix(p.File, "std/") || strings.Contains(p.File, "@v")) && dependencyFile.MatchString(p.File)
+	// The interpreter asks at each call, so this reads the name once and allocates nothing.
+	if at := strings.IndexByte(p.File, '@'); at > 0 && startsWithVersion(p.File[at+1:]) {
+		return true
+	}
+	return strings.HasPrefix(p.File, "std/") && strings.HasSuffix(p.File, ".go")
 }
 
-var dependencyFile = regexp.MustCompile(`^(std/.*\.go$|[^@]+@v\d+\.\d+\.\d+[^/]*/)`)
+// startsWithVersion reports whether a path's first folder is a version such as v1.2.3 or v0.0.0-date-commit.
+func startsWithVersion(path string) bool {
+	i := 0
+	for _, before := range [...]byte{'v', '.', '.'} {
+		if i+1 >= len(path) || path[i] != before || !isDigit(path[i+1]) {
+			return false
+		}
+		for i++; i < len(path) && isDigit(path[i]); {
+			i++
+		}
+	}
+	return strings.IndexByte(path[i:], '/') >= 0
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 // String returns "file:line", or the file alone.
 func (p Position) String() string {
