@@ -48,7 +48,8 @@ type Limit struct {
 
 // A Variant is one of the ways to deploy for which an entry was written.
 type Variant struct {
-	// Source is the folder of an overlay or a chart, or a Compose file.
+	// Source is the folder of an overlay or a chart, or a Compose file. It is a plain
+	// manifest if that is what brings out a fault in the code.
 	Source string `json:"source"`
 	// With names the values files or the override on top of it.
 	With string `json:"with,omitempty"`

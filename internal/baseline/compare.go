@@ -72,10 +72,16 @@ func (b Baseline) Compare(report finding.Report, repo *Repository, scope Scope) 
 	var skipInUse []bool
 	out.Fresh.Skipped, skipInUse = repo.pairSkips(b.Skipped, report.Skipped)
 	// What a new skip or an error hides may be the very fault that an entry is for.
-	blind := len(report.Errors) > 0 || b.HoldsSkips() && len(out.Fresh.Skipped) > 0
+	var newSkips blindSpots
+	if b.HoldsSkips() {
+		newSkips = repo.blindSpotsOf(out.Fresh.Skipped)
+	}
+	isChecked := func(e Entry) bool {
+		return len(report.Errors) == 0 && !newSkips.mayHide(e) && scope(repo.actual(e.File), e.Rule)
+	}
 	for i, e := range b.Findings {
 		switch {
-		case blind || !scope(repo.actual(e.File), e.Rule):
+		case !isChecked(e):
 		case c.partners[i] == nil:
 			e.File = repo.actual(e.File)
 			out.Stale.Findings = append(out.Stale.Findings, e)
@@ -86,7 +92,7 @@ func (b Baseline) Compare(report finding.Report, repo *Repository, scope Scope) 
 		out.Pruned.Findings = append(out.Pruned.Findings, e)
 	}
 	for i, s := range b.Skipped {
-		if skipInUse[i] || blind || !scope(repo.actual(s.File), "") {
+		if skipInUse[i] || !isChecked(Entry{File: s.File}) {
 			out.Pruned.Skipped = append(out.Pruned.Skipped, s)
 		} else {
 			s.File = repo.actual(s.File)

@@ -150,3 +150,43 @@ func TestSkips(t *testing.T) {
 		t.Errorf("what was not checked is pruned: %v", got)
 	}
 }
+
+func TestNewSkipKeepsOnlyTheEntriesThatItMayHide(t *testing.T) {
+	repo := files("Dockerfile", "deploy/api.yaml", "chart/Chart.yaml")
+	b := written(t, finding.Report{Findings: findings{shell, in(overrun, "chart:env/eu.yaml=5")}}, repo)
+	for file, kept := range map[string]int{
+		"main.go": 2, "run.sh": 2, "": 2,
+		"deploy/api.yaml": 1, "chart/templates/_helpers.tpl": 1, "env/eu.yaml": 1,
+		"chart2/templates/a.yaml": 0, "deploy/other.yaml": 0,
+	} {
+		got := b.Compare(finding.Report{Skipped: []finding.Skip{{Pos: finding.Position{File: file}, Reason: "unread"}}}, repo, everywhere)
+		if len(got.Pruned.Findings) != kept || len(got.Stale.Findings) != 2-kept || len(got.Pruned.Skipped) > 0 {
+			t.Errorf("a skip in %q leaves %v", file, got.Pruned)
+		}
+	}
+}
+
+func TestFaultInCodeIsAcceptedForItsManifestOnly(t *testing.T) {
+	under := func(manifests ...string) finding.Report {
+		f := finding.Finding{Rule: finding.AbruptStop, Severity: finding.SeverityError, Pos: finding.Position{File: "main.go"}, Subject: "api.main srv.Close"}
+		for _, file := range manifests {
+			f.Occurrences = append(f.Occurrences, finding.Occurrence{Workload: finding.Position{File: file}, Severity: f.Severity})
+		}
+		return finding.Report{Findings: findings{f}}
+	}
+	repo := files("main.go", "k8s/dev.yaml", "k8s/prod.yaml")
+	for _, tt := range []struct {
+		was, now finding.Report
+		accepted bool
+	}{
+		{under("k8s/dev.yaml"), under("k8s/dev.yaml"), true},
+		{under("old/dev.yaml"), under("k8s/dev.yaml"), true},
+		{under(), under("k8s/prod.yaml"), true},
+		{under("k8s/dev.yaml"), under("k8s/dev.yaml", "k8s/prod.yaml"), false},
+		{under("k8s/dev.yaml"), under(), false},
+	} {
+		if got := written(t, tt.was, repo).Compare(tt.now, repo, everywhere); (len(got.Fresh.Findings) == 0) != tt.accepted {
+			t.Errorf("written for %v, and now in %v: accepted should be %v", tt.was.Findings[0].Occurrences, tt.now.Findings[0].Occurrences, tt.accepted)
+		}
+	}
+}

@@ -81,11 +81,11 @@ func (r *Repository) entryOf(f finding.Finding) Entry {
 	}
 	worst := map[Variant]Limit{}
 	for _, o := range f.Occurrences {
-		// An image or a plain manifest has the fault whatever else is deployed.
-		if o.Root == "" {
+		// An image, or a plain manifest's own line, has the fault whatever else is deployed.
+		if o.Root == "" && (!o.Workload.IsValid() || o.Workload.File == f.Pos.File) {
 			return e
 		}
-		key, limit := Variant{Source: r.stored(o.Root), With: r.withOf(o)}, limitOf(o.Severity, o.Excess)
+		key, limit := Variant{Source: r.stored(cmp.Or(o.Root, o.Workload.File)), With: r.withOf(o)}, limitOf(o.Severity, o.Excess)
 		worst[key] = Limit{max(limit.Severity, worst[key].Severity), max(limit.ExcessSeconds, worst[key].ExcessSeconds)}
 	}
 	for v, limit := range worst {

@@ -75,7 +75,6 @@ func (s *session) applyBaseline(ctx context.Context, accepted baseline.Baseline,
 	if s.pruneBaseline == "" {
 		return outcome, nil
 	}
-	outcome.Stale = baseline.Baseline{}
 	return outcome, s.saveBaseline(ctx, s.pruneBaseline, outcome.Pruned)
 }
 

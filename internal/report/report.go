@@ -30,6 +30,8 @@ type Run struct {
 	AcceptedSkips map[finding.Skip]bool
 	// Stale has the baseline's entries whose fault or skip is gone.
 	Stale baseline.Baseline
+	// Pruned counts those that were dropped from it.
+	Pruned int
 	// Notes shows the notes in the formats for people, which otherwise only count them.
 	Notes bool
 
@@ -123,7 +125,10 @@ func (r Run) summary() string {
 	for _, other := range []struct {
 		n    int
 		what string
-	}{{r.Fixed, "fixed"}, {r.Accepted, "in the baseline"}, {len(r.NewSkips()), "skipped"}, {len(r.AcceptedSkips), "skipped as in the baseline"}} {
+	}{
+		{r.Fixed, "fixed"}, {r.Accepted, "in the baseline"}, {r.Pruned, "dropped from the baseline"},
+		{len(r.NewSkips()), "skipped"}, {len(r.AcceptedSkips), "skipped as in the baseline"},
+	} {
 		if other.n > 0 {
 			found = append(found, fmt.Sprintf("%d %s", other.n, other.what))
 		}
