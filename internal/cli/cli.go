@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/escape"
 )
 
@@ -68,7 +69,7 @@ func Run(ctx context.Context, env Env, args []string) int {
 	c := &command{Env: env}
 	root := c.root()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
-	if err := root.ExecuteContext(ctx); err != nil {
+	if err := crash.Catch("running the command", func() error { return root.ExecuteContext(ctx) }); err != nil {
 		if errors.Is(err, context.Canceled) {
 			err = errors.New("interrupted")
 		}
@@ -100,7 +101,7 @@ func interruptible(ctx context.Context, work func() error) error {
 	var err error
 	done := make(chan struct{})
 	go func() {
-		err = work()
+		err = crash.Catch("running the command", work)
 		close(done)
 	}()
 	select {

@@ -60,6 +60,22 @@ func TestInterruptEndsAWaitForInput(t *testing.T) {
 	})
 }
 
+// A brokenStream panics when it is used.
+type brokenStream struct{}
+
+func (brokenStream) Read([]byte) (int, error)  { panic("broken") }
+func (brokenStream) Write([]byte) (int, error) { panic("broken") }
+
+func TestPanicIsAnErrorWithItsPlace(t *testing.T) {
+	for arg, method := range map[string]string{"-": "Read", "version": "Write"} {
+		var stderr strings.Builder
+		status := Run(t.Context(), Env{Dir: t.TempDir(), Stdin: brokenStream{}, Stdout: brokenStream{}, Stderr: &stderr}, []string{arg})
+		if want := "broken (cli.brokenStream." + method + ", cli_test.go:"; status != statusIncomplete || !strings.Contains(stderr.String(), want) {
+			t.Errorf("%s: status %d, %q", arg, status, &stderr)
+		}
+	}
+}
+
 func TestIsVetCall(t *testing.T) {
 	for args, want := range map[string]bool{
 		"-V=full": true, "-flags": true, "-json /tmp/b001/vet.cfg": true,
