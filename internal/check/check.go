@@ -48,7 +48,9 @@ type Result struct {
 	// Services are the containers, and then the serving programs that none runs.
 	Services []verdict.Service
 	Programs []verdict.Program
-	Checked  report.Checked
+	// Tools are the programs that do not serve. They are listed only for a trace, and only if none does.
+	Tools   []verdict.Program
+	Checked report.Checked
 	// Whole is what was found in the whole repository, apart from what is ignored.
 	Whole finding.Report
 	// Selects reports whether the patterns ask about a file.
@@ -93,7 +95,11 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return r.result(), nil
+	result := r.result()
+	if r.Trace {
+		r.traceTheRest(ctx, result)
+	}
+	return result, ctx.Err()
 }
 
 func (r *run) readManifests(ctx context.Context) (err error) {

@@ -1,12 +1,10 @@
 package check
 
 import (
-	"context"
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
-	"github.com/gracelint/gracelint/internal/shutdown"
 	"github.com/gracelint/gracelint/internal/verdict"
 )
 
@@ -38,12 +36,4 @@ func (s *selection) verdicts(findings []finding.Finding) ([]verdict.Service, []v
 	// A container that is left out of the report has no say in its program's verdict.
 	all = slices.DeleteFunc(all, func(svc verdict.Service) bool { return !s.admits(svc.Pos.File) })
 	return services, judge.Programs(programs, all)
-}
-
-// traced is a program whose every run is recorded.
-type traced struct{ link.Code }
-
-func (t traced) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
-	launch.Trace = true
-	return t.Code.Shutdown(ctx, launch)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/gracelint/gracelint/internal/config"
 	"github.com/gracelint/gracelint/internal/explain"
 	"github.com/gracelint/gracelint/internal/report"
-	"github.com/gracelint/gracelint/internal/verdict"
 )
 
 var explainFormats = []report.Format{report.Text, report.Markdown, report.JSON}
@@ -41,11 +39,12 @@ func (c *command) explain(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(explain.Named(result.Services, name)) > 0 })
+		known := subjectOf(result).Names()
+		unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(known, name) })
 		if len(unknown) == 0 {
 			err = s.explainNamed(ctx, result, names)
 		} else if i := slices.IndexFunc(unknown, func(name string) bool { return !s.isPattern(name) }); i >= 0 {
-			err = noSuchService(unknown[i], result.Services)
+			err = noSuchService(unknown[i], known)
 		}
 		s.close()
 		if err != nil || len(unknown) == 0 {
@@ -70,13 +69,9 @@ func (s *session) isPattern(word string) bool {
 	return !s.piped && (err == nil || s.options.Tree.HasPackages(s.fsys, word))
 }
 
-func noSuchService(name string, services []verdict.Service) error {
-	known := map[string]bool{}
-	for _, s := range services {
-		known[s.Name] = true
-	}
+func noSuchService(name string, known []string) error {
 	hint := `"gracelint services" lists them`
-	if near, ok := config.Nearest(name, slices.Sorted(maps.Keys(known))); ok {
+	if near, ok := config.Nearest(name, known); ok {
 		hint = fmt.Sprintf("did you mean %q? %s", near, hint)
 	}
 	return fmt.Errorf("no service, file, folder or package is named %q; %s", name, hint)
@@ -84,18 +79,8 @@ func noSuchService(name string, services []verdict.Service) error {
 
 func (s *session) explainNamed(ctx context.Context, result *check.Result, names []string) error {
 	if len(names) > 0 {
-		result.Services = explain.Named(result.Services, names...)
-		result.Programs = slices.DeleteFunc(result.Programs, func(p verdict.Program) bool {
-			return !slices.ContainsFunc(result.Services, func(svc verdict.Service) bool { return svc.Program == p.Program })
-		})
-		// Each service gives its own, and an unlinked one may be so for any of them.
-		if !slices.ContainsFunc(result.Services, func(svc verdict.Service) bool { return svc.Program == nil }) {
-			result.Skipped = nil
-			for _, svc := range result.Services {
-				result.Skipped = append(result.Skipped, svc.Skipped()...)
-			}
-			result.Skipped = slices.Compact(result.Skipped)
-		}
+		named := subjectOf(result).Named(names...)
+		result.Services, result.Programs, result.Tools, result.Skipped = named.Services, named.Programs, named.Tools, named.Skipped
 	}
 	run := s.newReport(result)
 	run.Services = explain.Records(result.Services, explain.Options{Path: s.shown})
@@ -122,7 +107,6 @@ func (c *command) survey(ctx context.Context, patterns []string) (*session, *che
 
 // draw writes the outputs of such a command, and sets its status.
 func (s *session) draw(ctx context.Context, result *check.Result, run report.Run, text, markdown drawing) error {
-	subject := explain.Subject{Services: result.Services, Programs: result.Programs, Skipped: result.Skipped}
 	if err := s.write(ctx, func(format report.Format, color bool) ([]byte, error) {
 		draw := text
 		switch format {
@@ -132,10 +116,14 @@ func (s *session) draw(ctx context.Context, result *check.Result, run report.Run
 			draw = markdown
 		}
 		var out bytes.Buffer
-		err := draw(&out, subject, explain.Options{Path: s.shown, Color: color})
+		err := draw(&out, subjectOf(result), explain.Options{Path: s.shown, Color: color})
 		return out.Bytes(), err
 	}); err != nil {
 		return err
 	}
 	return s.conclude(ctx, run, false)
+}
+
+func subjectOf(result *check.Result) explain.Subject {
+	return explain.Subject{Services: result.Services, Programs: result.Programs, Tools: result.Tools, Skipped: result.Skipped}
 }

@@ -220,7 +220,7 @@ func (s *session) newReport(result *check.Result) report.Run {
 		Report:   result.Report,
 		Services: explain.Records(containers, o),
 		Programs: explain.ProgramRecords(result.Programs, o),
-		Unknown:  explain.CountUnknown(explain.Subject{Services: result.Services, Programs: result.Programs}),
+		Unknown:  explain.CountUnknown(subjectOf(result)),
 		Checked:  result.Checked,
 		Version:  s.Version,
 		FS:       s.fsys,

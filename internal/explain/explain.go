@@ -57,25 +57,19 @@ func (o Options) remarkOf(s finding.Skip) remark {
 type Subject struct {
 	Services []verdict.Service
 	Programs []verdict.Program
+	// Tools are programs that do not serve, and have only a trace to show.
+	Tools []verdict.Program
 	// Skipped is all that the run could not check.
 	Skipped []finding.Skip
 }
 
-// Named returns the services that one of the names stands for: that of a container
-// or its workload or, if none has it, that of a program.
-func Named(services []verdict.Service, names ...string) []verdict.Service {
-	isNamed := func(s verdict.Service, name string) bool {
-		return s.Name == name || titleOf(s.Service) == name || s.Workload != nil && (s.Workload.Name == name || s.Workload.DeclaredName == name)
+// withoutService returns the programs that none of the services runs.
+func (s Subject) withoutService() []verdict.Program {
+	listed := map[*link.Program]bool{}
+	for _, svc := range s.Services {
+		listed[svc.Program] = true
 	}
-	ofProgram := map[string]bool{}
-	for _, name := range names {
-		ofProgram[name] = !slices.ContainsFunc(services, func(s verdict.Service) bool { return isNamed(s, name) })
-	}
-	return slices.DeleteFunc(slices.Clone(services), func(s verdict.Service) bool {
-		return !slices.ContainsFunc(names, func(name string) bool {
-			return isNamed(s, name) || ofProgram[name] && s.Program != nil && s.Program.Name() == name
-		})
-	})
+	return slices.DeleteFunc(slices.Clone(s.Programs), func(p verdict.Program) bool { return listed[p.Program] })
 }
 
 // titleOf names a container, with its workload if that has another name.
@@ -105,6 +99,8 @@ type story struct {
 	timing  string
 	tone    tone
 	grounds verdict.Grounds
+	// isTool is true for a program that does not serve, and so has no verdict.
+	isTool bool
 	// alsoAt has the other places that declare the same service.
 	alsoAt []string
 	trace  []string
@@ -117,13 +113,13 @@ type remark struct{ place, text string }
 
 // stories tells each service once for all the variants in which it is the same.
 // The brief ones are of containers with only a grace period, and take a line each.
-func stories(services []verdict.Service, o Options) (full, brief []story) {
+func stories(subject Subject, o Options) (full, brief []story) {
 	var (
 		all      []story
 		variants [][]manifests.Variant
 	)
 	index := map[string]int{}
-	for _, s := range services {
+	for _, s := range subject.Services {
 		st := tell(s, o)
 		key := st.key(s)
 		i, seen := index[key]
@@ -143,7 +139,20 @@ func stories(services []verdict.Service, o Options) (full, brief []story) {
 			full = append(full, st)
 		}
 	}
+	for _, p := range subject.withoutService() {
+		full = append(full, tellProgram(p, "Its shutdown was not followed.", o))
+	}
+	for _, p := range subject.Tools {
+		st := tellProgram(p, "No server or consumer was found in it.", o)
+		st.isTool = true
+		full = append(full, st)
+	}
 	return full, brief
+}
+
+// tellProgram returns the story of a program with no shutdown to draw.
+func tellProgram(p verdict.Program, why string, o Options) story {
+	return story{title: p.Name(), chain: []string{o.place(p.Pos)}, timing: why, grounds: p.Grounds, trace: traceLines(p.Trace, o)}
 }
 
 // key is equal for the stories that differ only in the lines which set the same things.
@@ -174,17 +183,6 @@ func (st story) verdictLine() string {
 		line += " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(st.grounds.Faults), "[]"), " ", ", ") + ")"
 	}
 	return line
-}
-
-// otherSkips returns what was skipped that none of the stories tells.
-func otherSkips(subject Subject) []finding.Skip {
-	told := map[finding.Skip]bool{}
-	for _, s := range subject.Services {
-		for _, unknown := range s.Unknowns {
-			told[unknown] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(subject.Skipped), func(s finding.Skip) bool { return told[s] })
 }
 
 const skippedHeading = "Skipped"

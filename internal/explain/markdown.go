@@ -11,7 +11,7 @@ import (
 // Markdown draws the services for a pull request.
 func Markdown(w io.Writer, subject Subject, o Options) error {
 	var blocks []string
-	full, brief := stories(subject.Services, o)
+	full, brief := stories(subject, o)
 	for _, st := range full {
 		blocks = append(blocks, "### "+escape.Markdown(st.heading()), escape.Markdown(strings.Join(st.chain, " → ")))
 		if len(st.alsoAt) > 0 {
@@ -27,7 +27,9 @@ func Markdown(w io.Writer, subject Subject, o Options) error {
 		} else {
 			blocks = append(blocks, st.timing)
 		}
-		blocks = appendReasons(append(blocks, st.verdictLine()), st.grounds.Unknowns, o)
+		if !st.isTool {
+			blocks = appendReasons(append(blocks, st.verdictLine()), st.grounds.Unknowns, o)
+		}
 		if len(st.trace) > 0 {
 			blocks = append(blocks, fenced(strings.Join(st.trace, "\n")))
 		}
@@ -38,7 +40,7 @@ func Markdown(w io.Writer, subject Subject, o Options) error {
 	if len(blocks) == 0 {
 		blocks = []string{nothingToExplain}
 	}
-	return writeBlocks(w, appendSkipped(blocks, otherSkips(subject), o))
+	return writeBlocks(w, appendSkipped(blocks, subject.otherSkips(), o))
 }
 
 func appendSkipped(blocks []string, skipped []finding.Skip, o Options) []string {

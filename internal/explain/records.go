@@ -44,6 +44,8 @@ type ProgramRecord struct {
 	VerdictRecord
 	// Deployed is true if a container runs it.
 	Deployed bool `json:"deployed"`
+	// Trace is there only if it was asked for, and no service has it.
+	Trace []TraceRecord `json:"trace,omitempty"`
 }
 
 // A VerdictRecord is a verdict, and what it rests on.
@@ -102,7 +104,7 @@ func Records(services []verdict.Service, o Options) []Record {
 func ProgramRecords(programs []verdict.Program, o Options) []ProgramRecord {
 	records := make([]ProgramRecord, len(programs))
 	for i, p := range programs {
-		records[i] = ProgramRecord{o.path(p.Dir), verdictRecordOf(p.Grounds, p.Pos, o), p.Deployed}
+		records[i] = ProgramRecord{o.path(p.Dir), verdictRecordOf(p.Grounds, p.Pos, o), p.Deployed, traceRecords(p.Trace, o)}
 	}
 	return records
 }
@@ -145,9 +147,7 @@ func recordOf(judged verdict.Service, o Options) Record {
 	for _, lost := range s.Shutdown.Lost {
 		r.Lost = append(r.Lost, Remark{o.path(lost.Pos.File), lost.Pos.Line, lost.Reason})
 	}
-	for _, t := range s.Shutdown.Trace {
-		r.Trace = append(r.Trace, TraceRecord{Remark{o.path(t.Pos.File), t.Pos.Line, t.Text}, t.Goroutine, t.Depth})
-	}
+	r.Trace = traceRecords(s.Shutdown.Trace, o)
 	if s.Measured() || len(s.Budget.Steps) > 0 {
 		for _, st := range stepsOf(s) {
 			r.Steps = append(r.Steps, stepRecordOf(st, o))

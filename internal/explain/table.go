@@ -10,7 +10,6 @@ import (
 	"github.com/gracelint/gracelint/internal/budget"
 	"github.com/gracelint/gracelint/internal/escape"
 	"github.com/gracelint/gracelint/internal/finding"
-	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/service"
 	"github.com/gracelint/gracelint/internal/verdict"
 )
@@ -34,19 +33,16 @@ var (
 
 func rowsOf(subject Subject, o Options) []tableRow {
 	var rows []tableRow
-	listed := map[*link.Program]bool{}
 	for _, s := range subject.Services {
 		row := tableRow{name: titleOf(s.Service), program: blank, budget: budgetCell(s.Service), Grounds: s.Grounds}
 		row.variant = variantCell(s.Service, o)
 		if s.Program != nil {
-			row.program, listed[s.Program] = o.program(s.Program), true
+			row.program = o.program(s.Program)
 		}
 		rows = append(rows, row)
 	}
-	for _, p := range subject.Programs {
-		if !listed[p.Program] {
-			rows = append(rows, tableRow{p.Name(), blank, o.program(p.Program), "?", p.Grounds})
-		}
+	for _, p := range subject.withoutService() {
+		rows = append(rows, tableRow{p.Name(), blank, o.program(p.Program), "?", p.Grounds})
 	}
 	slices.SortStableFunc(rows, func(a, b tableRow) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.variant, b.variant)) })
 	return rows
@@ -101,15 +97,14 @@ func countVerdicts(rows []tableRow) map[verdict.Verdict]int {
 
 // A table has its rows as cells, and a numbered note for each reason that they refer to.
 type table struct {
-	rows  []tableRow
-	cells [][]string
-	notes []finding.Skip
-	// skipped are what no row accounts for, which may have hidden a whole service.
+	rows    []tableRow
+	cells   [][]string
+	notes   []finding.Skip
 	skipped []finding.Skip
 }
 
 func tableOf(subject Subject, o Options) table {
-	t := table{rows: rowsOf(subject, o)}
+	t := table{rows: rowsOf(subject, o), skipped: subject.otherSkips()}
 	numbers := map[finding.Skip]int{}
 	for _, row := range t.rows {
 		var why []string
@@ -125,7 +120,6 @@ func tableOf(subject Subject, o Options) table {
 		}
 		t.cells = append(t.cells, []string{row.name, row.variant, row.program, row.budget, row.Verdict().String(), strings.Join(why, " ")})
 	}
-	t.skipped = slices.DeleteFunc(slices.Clone(subject.Skipped), func(s finding.Skip) bool { return numbers[s] > 0 })
 	return t
 }
 

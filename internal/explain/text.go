@@ -55,7 +55,7 @@ func (o Options) painter() painter {
 func Text(w io.Writer, subject Subject, o Options) error {
 	paint := o.painter()
 	var pages []string
-	full, brief := stories(subject.Services, o)
+	full, brief := stories(subject, o)
 	for _, st := range full {
 		pages = append(pages, st.page(o).String())
 	}
@@ -68,7 +68,7 @@ func Text(w io.Writer, subject Subject, o Options) error {
 	if len(pages) == 0 {
 		pages = []string{nothingToExplain}
 	}
-	return writeBlocks(w, append(pages, skippedPage(otherSkips(subject), o).String()))
+	return writeBlocks(w, append(pages, skippedPage(subject.otherSkips(), o).String()))
 }
 
 // writeBlocks writes those that are not empty, with a blank line between them.
@@ -188,7 +188,9 @@ func (st story) page(o Options) *page {
 	}
 	p.addRemarks(plain, st.remarks)
 	p.add(st.tone, indent, st.timing)
-	p.add(verdictTones[st.grounds.Verdict()], indent, st.verdictLine())
+	if !st.isTool {
+		p.add(verdictTones[st.grounds.Verdict()], indent, st.verdictLine())
+	}
 	p.addReasons(indent+indent, st.grounds.Unknowns, o)
 	if len(st.trace) > 0 {
 		p.lines = append(p.lines, "")

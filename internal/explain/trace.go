@@ -21,3 +21,10 @@ func traceLines(trace []shutdown.TraceLine, o Options) []string {
 	}
 	return lines
 }
+
+func traceRecords(trace []shutdown.TraceLine, o Options) (records []TraceRecord) {
+	for _, t := range trace {
+		records = append(records, TraceRecord{Remark{o.path(t.Pos.File), t.Pos.Line, t.Text}, t.Goroutine, t.Depth})
+	}
+	return records
+}

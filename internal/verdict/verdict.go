@@ -10,6 +10,7 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/service"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A Verdict is what is known of a chain from the manifest to the program's exit. A greater one is worse.
@@ -77,6 +78,8 @@ type Program struct {
 	Grounds
 	// Deployed is true if a container runs it.
 	Deployed bool
+	// Trace is its run, if that was asked for and no service shows it.
+	Trace []shutdown.TraceLine
 }
 
 // A Judge holds the findings of a whole repository, by what they touch.
