@@ -44,7 +44,7 @@ func TestCases(t *testing.T) {
 			}
 			dir := newRepository(t, files)
 			report, run := check(t, dir, want.args()...)
-			for _, wrong := range want.judge(report, run.status) {
+			for _, wrong := range slices.Concat(want.judge(report, run.status), judgeWords(report), judgeVerdicts(report)) {
 				t.Error(wrong)
 			}
 			faults.Add(countFaults(report))
@@ -53,6 +53,26 @@ func TestCases(t *testing.T) {
 			}
 			left.Add(countFaults(report))
 		})
+	}
+}
+
+// TestOutputIsTheSameEachTime runs cases with several programs, containers and variants, which are checked in parallel.
+func TestOutputIsTheSameEachTime(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"deployed/verdict-of-each-service", "noise/helper-exits-under-three-servers"} {
+		_, files := readCase(t, name+".txtar")
+		for _, args := range [][]string{
+			{"--notes", "--format=json=out.json", "--format=sarif=out.sarif", "--format=github=out.txt"},
+			{"--write-baseline=out.json"},
+			{"explain", "--trace"},
+		} {
+			// Each run has a folder of its own, so no output may name that.
+			first, second := newRepository(t, files), newRepository(t, files)
+			a, b := gracelint(t, first, args...), gracelint(t, second, args...)
+			if diff := cmp.Diff(a.stdout+a.stderr, b.stdout+b.stderr) + cmp.Diff(snapshot(t, first), snapshot(t, second)); diff != "" || a.stdout == "" {
+				t.Errorf("%s, %v: two runs differ, or print nothing:\n%s", name, args, diff)
+			}
+		}
 	}
 }
 

@@ -120,3 +120,19 @@ func (e expectations) judgeDurations(report jsonReport) (wrong []string) {
 	}
 	return wrong
 }
+
+// judgeVerdicts holds each service to what is promised of all: nothing is unknown without a place, a reason and a remedy.
+func judgeVerdicts(report jsonReport) (wrong []string) {
+	for _, s := range report.Services {
+		isOpen := s.Verdict == "unknown" || s.Program != "" && (s.BudgetSeconds == nil || s.BudgetIsLowerBound)
+		if isOpen && len(s.Reasons) == 0 {
+			wrong = append(wrong, fmt.Sprintf("no reason is given for what is unknown of %s", s.Name))
+		}
+		for _, r := range s.Reasons {
+			if r.File == "" || r.Remedy == "" {
+				wrong = append(wrong, fmt.Sprintf("the reason %q has no place or no remedy", r.Reason))
+			}
+		}
+	}
+	return wrong
+}

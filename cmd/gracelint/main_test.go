@@ -77,20 +77,30 @@ func gracelint(t *testing.T, dir string, args ...string) outcome {
 // jsonReport is the part of the JSON format that the tests read.
 type jsonReport struct {
 	Findings []jsonFinding
-	Services []struct{ BudgetSeconds, GraceSeconds *float64 }
+	Services []jsonService
 	Skipped  []jsonSkip
 	Errors   []struct{ File, Message string }
 }
 
+type jsonService struct {
+	Reasons                     []jsonSkip
+	Name, Program, Verdict      string
+	BudgetSeconds, GraceSeconds *float64
+	BudgetIsLowerBound          bool
+	Steps                       []struct{ Name string }
+	Evidence                    []struct{ Message string }
+}
+
 type jsonSkip struct {
-	File, Reason string
-	Line         int
+	File, Reason, Remedy string
+	Line                 int
 }
 
 type jsonFinding struct {
-	Rule, Severity, File, Message string
-	Line                          int
-	Fixable                       bool
+	Rule, Severity, File, Message, Help string
+	Related                             []struct{ Message string }
+	Line                                int
+	Fixable                             bool
 }
 
 func (f jsonFinding) isNote() bool { return f.Severity == "note" }
