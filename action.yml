@@ -15,10 +15,13 @@ inputs:
     description: The least severity that fails the job (error, warning, note or never).
     default: warning
   strict:
-    description: Whether anything skipped fails the job (true or false).
+    description: Whether anything skipped fails the job, unless the baseline holds it (true or false).
+    default: "false"
+  notes:
+    description: Whether notes are annotated too, and not only counted (true or false).
     default: "false"
   baseline:
-    description: A baseline file. Only findings that it does not hold fail the job.
+    description: A baseline file. Only findings and skips that it does not hold fail the job.
   config:
     description: The configuration file, if it is not .gracelint.yml.
   tags:
@@ -71,12 +74,14 @@ runs:
         INPUT_PATTERNS: ${{ inputs.patterns }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_NOTES: ${{ inputs.notes }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_TAGS: ${{ inputs.tags }}
         INPUT_SARIF: ${{ inputs.sarif }}
       run: |
         args=(--format=github "--format=markdown=$GITHUB_STEP_SUMMARY" "--fail-on=$INPUT_FAIL_ON" "--strict=$INPUT_STRICT")
+        if [ "$INPUT_NOTES" != false ]; then args+=("--notes=$INPUT_NOTES"); fi
         if [ -n "$INPUT_BASELINE" ]; then args+=("--baseline=$INPUT_BASELINE"); fi
         if [ -n "$INPUT_CONFIG" ]; then args+=("--config=$INPUT_CONFIG"); fi
         if [ -n "$INPUT_TAGS" ]; then args+=("--tags=$INPUT_TAGS"); fi

@@ -98,7 +98,7 @@ func TestInputsStayArguments(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(temp, "gracelint"), 0o700))
 	must(t, os.WriteFile(filepath.Join(temp, "gracelint", "gracelint"), []byte("#!/bin/sh\nprintf '%s\\n' \"$@\"\nexit 1\n"), 0o700))
 
-	given := map[string]string{"patterns": "./my service/...\n\n  --fix\n*\n", "baseline": `$(echo a); "b"`, "sarif": "out.sarif"}
+	given := map[string]string{"patterns": "./my service/...\n\n  --fix\n*\n", "baseline": `$(echo a); "b"`, "sarif": "out.sarif", "notes": "true"}
 	cmd := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", last.Run)
 	cmd.Env = append(os.Environ(), "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY=summary.md")
 	for variable, expression := range last.Env {
@@ -114,7 +114,7 @@ func TestInputsStayArguments(t *testing.T) {
 		t.Errorf("got %v, want gracelint's own status", err)
 	}
 	want := []string{
-		"--format=github", "--format=markdown=summary.md", "--fail-on=warning", "--strict=false",
+		"--format=github", "--format=markdown=summary.md", "--fail-on=warning", "--strict=false", "--notes=true",
 		`--baseline=$(echo a); "b"`, "--format=sarif=out.sarif", "--", "./my service/...", "--fix", "*", "",
 	}
 	if got := strings.Split(string(out), "\n"); !slices.Equal(got, want) {
