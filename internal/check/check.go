@@ -91,6 +91,7 @@ func Run(ctx context.Context, fsys *repo.FS, options Options) (*Result, error) {
 	r.markUnshipped()
 	r.do("linking containers, images and programs", func() error { return r.checkServices(ctx) })
 	r.recheckPrograms(ctx)
+	r.judgeAsDeployed(ctx)
 	r.do("finishing the check of Go", func() error { r.finishGo(ctx); return nil })
 	if err := ctx.Err(); err != nil {
 		return nil, err

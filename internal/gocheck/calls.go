@@ -10,6 +10,25 @@ import (
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
+// calls are a program's uses of libraries.
+type calls struct {
+	all, reachable []timeline.Call
+	// uses are the reachable ones again, with their code.
+	uses []reach.Use
+}
+
+func callsIn(code *reach.Program) calls {
+	roots := []*ir.Func{code.Main()}
+	for _, pkg := range code.Packages {
+		roots = append(roots, pkg.Init)
+	}
+	var uses []reach.Use
+	for _, fn := range code.Reachable(roots...) {
+		uses = append(uses, code.UsesIn(fn)...)
+	}
+	return calls{callsOf(code.AllUses()), callsOf(uses), uses}
+}
+
 // callsOf describes the uses of libraries to the rules.
 func callsOf(uses []reach.Use) []timeline.Call {
 	calls := make([]timeline.Call, len(uses))

@@ -4,11 +4,14 @@ package gocheck
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/gracelint/gracelint/internal/explore"
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/inputs"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/lower"
@@ -59,6 +62,13 @@ type Program struct {
 	Pos finding.Position
 
 	code func() *reach.Program
+	// calls are those of libraries that its code makes.
+	calls func() calls
+
+	checked  sync.Map // stop signals → Result
+	launches shared[*launched]
+	explored shared[judged]
+	causes   shared[inputs.Setting]
 }
 
 // Programs returns the main packages, in order of their import paths.
@@ -78,7 +88,9 @@ func (c *Codebase) Program(pkg *Package) *Program {
 	if pkg.Name != "main" || i < 0 {
 		return nil
 	}
-	return &Program{ImportPath: pkg.Path, Dir: pkg.Dir, Pos: pkg.Funcs[i].Pos, code: sync.OnceValue(func() *reach.Program { return c.gather(pkg) })}
+	p := &Program{ImportPath: pkg.Path, Dir: pkg.Dir, Pos: pkg.Funcs[i].Pos, code: sync.OnceValue(func() *reach.Program { return c.gather(pkg) })}
+	p.calls = sync.OnceValue(func() calls { return callsIn(p.code()) })
+	return p
 }
 
 // Options say what is known of a program from outside its source.
@@ -92,14 +104,25 @@ type Result struct {
 	finding.Report
 	// Serves is true if it runs a server that is no side server, or consumes messages.
 	Serves bool
+
+	commands []*command
 }
 
-// Check runs the Go rules. If ctx is done first, the result holds an error.
+// Check runs the Go rules on the program as it is with nothing given. If ctx is done first, the result holds an error.
 func (p *Program) Check(ctx context.Context, opts Options) Result {
-	s := newSurvey(ctx, p.code())
-	s.StopSignals = opts.StopSignals
-	s.runProgram()
-	return Result{Report: s.judge(p.Pos), Serves: slices.ContainsFunc(s.Paths, func(path *timeline.Path) bool { return path.Serves() })}
+	key := fmt.Sprint(opts.StopSignals)
+	if result, ok := p.checked.Load(key); ok {
+		return result.(Result)
+	}
+	s := p.newSurvey(ctx, opts.StopSignals)
+	s.runAll(explore.Scenario{})
+	s.runUnreached(p.calls().uses)
+	result := Result{Report: s.judge(p.Pos), Serves: slices.ContainsFunc(s.Paths, func(path *timeline.Path) bool { return path.Serves() })}
+	if s.err == nil {
+		result.commands = s.commands(result.Findings)
+		p.checked.Store(key, result)
+	}
+	return result
 }
 
 // CheckLibraries judges the packages that no main package of any codebase imports.
@@ -144,14 +167,6 @@ func (c *Codebase) CheckLibrary(ctx context.Context, pkg *Package) finding.Repor
 	s := newSurvey(ctx, c.gather(pkg))
 	s.runLibrary(!slices.Contains(strings.Split(pkg.Path, "/"), "internal"))
 	return s.judge(finding.Position{File: pkg.Dir})
-}
-
-// Matters reports whether a package names a subscription, a drain or an exit, so that it can have a finding.
-func Matters(pkg *Package, libs []Library) bool {
-	alone := reach.NewProgram(pkg, func(string) *Package { return nil }, nil, known.NewTable(libs))
-	return slices.ContainsFunc(alone.AllUses(), func(use reach.Use) bool {
-		return reach.EffectsOf(use.Entry).Has(reach.Subscribes|reach.Drains) || use.Entry.Role == known.Exit && slices.ContainsFunc(use.Around, isHandler)
-	})
 }
 
 // Rules returns the rules about Go code.

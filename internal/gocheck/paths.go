@@ -3,6 +3,7 @@ package gocheck
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/explore"
@@ -31,34 +32,37 @@ func newSurvey(ctx context.Context, code *reach.Program) *survey {
 	return &survey{Program: timeline.Program{Generated: code.Generated}, ctx: ctx, code: code, entries: map[*ir.Func]bool{}}
 }
 
+func (p *Program) newSurvey(ctx context.Context, stopSignals []shutdown.Signal) *survey {
+	s := newSurvey(ctx, p.code())
+	s.Main, s.Calls, s.Reachable, s.StopSignals = p.Pos, p.calls().all, p.calls().reachable, stopSignals
+	return s
+}
+
 func (s *survey) add(path explore.Path, scope timeline.Scope) {
+	others := map[string]*timeline.Timeline{}
 	s.Paths = append(s.Paths, &timeline.Path{
 		Timeline: path.Timeline, Scope: scope, Conditions: path.Scenario.Conditions,
 		Under: func(conditions timeline.Conditions) *timeline.Timeline {
-			scenario := path.Scenario
-			scenario.Conditions = conditions
-			other, err := explore.Run(s.ctx, s.code, scenario)
-			s.err = cmp.Or(s.err, err)
-			return other.Timeline
+			key := fmt.Sprint(conditions)
+			if others[key] == nil {
+				scenario := path.Scenario
+				scenario.Conditions = conditions
+				other, err := explore.Run(s.ctx, s.code, scenario)
+				others[key], s.err = other.Timeline, cmp.Or(s.err, err)
+			}
+			return others[key]
 		},
 	})
 }
 
-// runProgram runs main in each way that serves.
-func (s *survey) runProgram() {
-	s.Main, s.Calls = s.code.Main().Pos, callsOf(s.code.AllUses())
-	roots := []*ir.Func{s.code.Main()}
-	for _, pkg := range s.code.Packages {
-		roots = append(roots, pkg.Init)
-	}
-	var reachable []reach.Use
-	for _, fn := range s.code.Reachable(roots...) {
-		reachable = append(reachable, s.code.UsesIn(fn)...)
-	}
-	s.Reachable = callsOf(reachable)
+// signals returns those to try, of which a run sends the first that the program asks for.
+func (s *survey) signals() []shutdown.Signal {
+	return slices.Concat([]shutdown.Signal{shutdown.SIGTERM}, s.StopSignals, []shutdown.Signal{shutdown.SIGINT, shutdown.SIGKILL})
+}
 
-	var scenario explore.Scenario
-	scenario.Signals = slices.Concat([]shutdown.Signal{shutdown.SIGTERM}, s.StopSignals, []shutdown.Signal{shutdown.SIGINT, shutdown.SIGKILL})
+// runAll runs main in each way that serves.
+func (s *survey) runAll(scenario explore.Scenario) {
+	scenario.Signals = s.signals()
 	paths, err := explore.All(s.ctx, s.code, scenario)
 	s.err = err
 	for _, path := range paths {
@@ -68,7 +72,10 @@ func (s *survey) runProgram() {
 		}
 		s.add(path, scope)
 	}
-	// A subscription that no path got to can still be wrong by itself.
+}
+
+// runUnreached runs the functions with a subscription that no path got to, which can still be wrong by itself.
+func (s *survey) runUnreached(reachable []reach.Use) {
 	for _, use := range reachable {
 		ran := slices.ContainsFunc(s.Paths, func(p *timeline.Path) bool { return p.Ran[use.Ref.Pos] })
 		if use.Entry.Role == known.Notify && !ran && use.In.Pos.IsValid() {
@@ -114,4 +121,11 @@ func (s *survey) judge(pos finding.Position) finding.Report {
 		return finding.Report{Errors: []finding.Error{{Pos: pos, Message: s.err.Error()}}}
 	}
 	return report
+}
+
+// judged returns what the rules find.
+func (s *survey) judged() (judged, error) {
+	report := s.judge(s.Main)
+	serves := slices.ContainsFunc(s.Paths, func(p *timeline.Path) bool { return p.Serves() })
+	return judged{findings: report.Findings, followed: serves && len(report.Skipped) == 0}, s.err
 }

@@ -24,6 +24,7 @@ type Reader struct {
 	used    []Setting
 	seen    map[finding.Position]bool
 	ignored map[finding.Position]bool
+	doubted []string
 }
 
 // A Setting is a value of the launch that a run took.
@@ -102,10 +103,27 @@ func (r *Reader) Variable(name string) (shutdown.Setting, bool) {
 		return shutdown.Setting{}, false
 	}
 	r.note(question{variable, name})
+	if slices.Contains(r.doubted, name) {
+		return shutdown.Setting{Unknown: true}, true
+	}
 	s, ok := r.launch.Env[name]
 	s.Pos = finding.Position{File: variableMark + name, Line: 1}
 	return s, ok && r.Use(name, s.Pos)
 }
+
+// Unset returns the variables that the runs have asked for, and that the launch does not set.
+func (r *Reader) Unset() []string {
+	var names []string
+	for _, a := range r.answers {
+		if a.about == variable && a.state == 0 {
+			names = append(names, a.name)
+		}
+	}
+	return names
+}
+
+// Doubt has those variables count as set to values that are not known, until it is called again.
+func (r *Reader) Doubt(names []string) { r.doubted = names }
 
 // VariablesWithPrefix returns the names of the variables that start with prefix, sorted.
 func (r *Reader) VariablesWithPrefix(prefix string) []string {

@@ -85,6 +85,9 @@ func Convert(v Value, t *ir.Type) Value {
 			return &Unknown{Type: t, Callee: "[]byte", Args: []Value{x}}
 		}
 	case *Unknown:
+		if t.Kind == ir.String && x.Type.Kind == ir.Slice && x.Callee == "[]byte" && x.Body == nil && x.parts == nil {
+			return x.Args[0]
+		}
 		if !t.IsScalar() || x.Type.Kind == t.Kind {
 			return x
 		}

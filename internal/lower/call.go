@@ -3,6 +3,7 @@ package lower
 import (
 	"go/ast"
 	"go/types"
+	"regexp"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/ir"
@@ -68,7 +69,7 @@ func (l *lowerer) call(e *ast.CallExpr, wanted int) ir.Expr {
 	for i, arg := range e.Args {
 		call.Args = append(call.Args, l.assigned(arg, paramType(sig, i, call.Spread)))
 	}
-	if callee := l.named(e.Fun); callee != nil && (callee.Name() == "Supply" || callee.Name() == "Populate" || callee.Name() == "As") {
+	if callee := l.named(e.Fun); callee != nil && goesByType.MatchString(callee.Name()) {
 		for _, arg := range e.Args {
 			call.ArgTypes = append(call.ArgTypes, l.valueType(arg))
 		}
@@ -78,6 +79,9 @@ func (l *lowerer) call(e *ast.CallExpr, wanted int) ir.Expr {
 	}
 	return call
 }
+
+// goesByType matches the functions that look at an argument's type by reflection, which its value may not tell.
+var goesByType = regexp.MustCompile(`^(Supply|Replace|Populate|As|Unmarshal.*|Decode|DecodeFile)$`)
 
 // unresolved makes the best of a call that has no type. Its name may still be
 // in the table of libraries, and its receiver's value may know the method.

@@ -6,15 +6,9 @@ import (
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
-	"github.com/gracelint/gracelint/internal/known"
 )
 
-const (
-	urfave = "github.com/urfave/cli"
-	kong   = "github.com/alecthomas/kong"
-)
-
-var kongLoader = &known.Loader{NameTag: "env"}
+const urfave = "github.com/urfave/cli"
 
 func init() {
 	register(urfave+"/v2", models{"App.Run": urfaveRun, "App.RunContext": urfaveRun})
@@ -22,32 +16,24 @@ func init() {
 	register(urfave+"/v2", models{"NewApp": func(*call) interp.Value {
 		return &interp.Cell{Value: &interp.Struct{Type: interp.StructType(urfave + ".App")}}
 	}})
-	byPackage[urfave] = func(c *call, _ string) (interp.Value, bool) {
-		f := interp.StateOf[flagSet](c.singleton(urfave)).lookup(c.arg(0))
-		if f == nil || c.recv == nil || !c.resultType(0).IsScalar() || c.name() == "IsSet" {
-			return nil, false
-		}
-		return f.value.Value, true
-	}
+	byPackage[urfave] = urfaveSetting
 	for _, ff := range []string{"github.com/peterbourgon/ff/v3/ffcli", "github.com/peterbourgon/ff/v4"} {
 		register(ff, models{"Command.Run": ffRun, "Command.ParseAndRun": ffRun})
 	}
-	register(kong, models{
-		"Parse": kongParse, "New": kongParse, "Must": kongParse,
-		"Kong.Parse":     func(c *call) interp.Value { return interp.Tuple{c.recv, nil} },
-		"Bind":           registration,
-		"BindTo":         registration,
-		"Context.Bind":   kongBind,
-		"Context.BindTo": kongBind,
-		"Context.Run":    kongRun,
-	})
 }
 
 // literalTree reads commands that are written as nested structs.
 func literalTree(v interp.Value, parent *command) *command {
 	s := interp.StructOf(v)
 	aliases, _ := interp.Elements(s.Get("Aliases"))
-	cmd := &command{names: texts(append(aliases, s.Get("Name"))), value: v, action: firstField(s, "Action", "Exec"), parent: parent}
+	cmd := &command{
+		names: append([]string{textField(s, "Name")}, texts(aliases)...), value: v, action: firstField(s, "Action", "Exec"), parent: parent,
+		about: textField(s, "ShortHelp", "Usage"),
+	}
+	if parent != nil {
+		fallback := textField(interp.StructOf(parent.value), "DefaultCommand")
+		cmd.isDefault = fallback != "" && slices.Contains(cmd.names, fallback)
+	}
 	children, _ := interp.Elements(firstField(s, "Commands", "Subcommands"))
 	for _, child := range children {
 		if len(cmd.lineage()) < maxCommandDepth && interp.StructOf(child) != s {
@@ -57,162 +43,182 @@ func literalTree(v interp.Value, parent *command) *command {
 	return cmd
 }
 
-// urfaveRun runs Before, Action and After of the chosen command and of those above it.
-func urfaveRun(c *call) interp.Value {
-	cmd := c.pickCommand(literalTree(c.recv, nil))
+// ffRun runs a command of peterbourgon/ff. Its flags got their values as they were defined.
+func ffRun(c *call) interp.Value {
+	root := literalTree(c.recv, nil)
+	line := c.parseLine(root, c.programArguments(), syntax{}, c.giveFlag)
+	cmd := c.pickCommand(line)
 	if cmd == nil {
 		return c.results()
 	}
-	ctx, _ := c.contextArg()
-	if ctx == nil {
-		ctx = c.newContext(nil, c.Site)
-	}
-	parsed := interp.NewUnknown(interp.PointerTo(interp.StructType(urfave + ".Context")))
-	parsed.Struct().Set("Context", ctx)
-	args := []interp.Value{parsed}
-	if strings.HasSuffix(c.Callee, "Command.Run") {
-		args = []interp.Value{ctx, cmd.value}
-	}
-	var before, after []interp.Value
 	for _, outer := range cmd.lineage() {
-		s := interp.StructOf(outer.value)
-		defined, _ := interp.Elements(s.Get("Flags"))
-		for _, f := range defined {
-			c.defineUrfaveFlag(interp.StructOf(f))
+		if s := interp.StructOf(outer.value); s.Get("Options") != nil {
+			c.fillFlags(s.Get("FlagSet"))
 		}
-		before, after = append(before, s.Get("Before")), append([]interp.Value{s.Get("After")}, after...)
 	}
-	owed := c.owed
-	c.owed |= c.Potential(interp.SliceOf(after...))
-	err := c.inTurn(append(before, cmd.action), args...)
-	c.owed = owed
-	c.inTurn(after, args...)
-	return c.withError(err)
+	return c.withError(c.Apply(cmd.action, c.arg(0), line.positional))
 }
 
-func ffRun(c *call) interp.Value {
-	cmd := c.pickCommand(literalTree(c.recv, nil))
+// urfaveRun runs Before, Action and After of the chosen command and of those above it.
+func urfaveRun(c *call) interp.Value {
+	root, isV3 := literalTree(c.recv, nil), strings.HasSuffix(c.Callee, "Command.Run")
+	for _, cmd := range root.all() {
+		cmd.define = func() []*flag { return c.urfaveFlags(interp.StructOf(cmd.value)) }
+	}
+	cmd := c.pickCommand(c.parseLine(root, afterName(c.arg(len(c.args)-1)), syntax{stops: !isV3}, c.giveFlag))
 	if cmd == nil {
 		return c.results()
 	}
-	return c.withError(c.Apply(cmd.action, c.arg(0), commandLine()))
+	cmd.visibleFlags()
+	var ctx interp.Value = c.newContext(nil, c.Site)
+	if own, _ := c.contextArg(); own != nil {
+		ctx = own
+	}
+	c.levels[nil] = cmd
+	run := &urfaveCall{ctx: ctx, isV3: isV3}
+	var before, after []commandHook
+	for _, level := range cmd.lineage() {
+		s := interp.StructOf(level.value)
+		c.levels[s] = level
+		before = append(before, run.hook(c, s.Get("Before"), level))
+		after = slices.Insert(after, 0, run.hook(c, s.Get("After"), level))
+	}
+	return c.withError(c.inTurnThen(append(before, run.hook(c, cmd.action, cmd)), func() []commandHook { return after }))
+}
+
+// An urfaveCall passes a context from hook to hook.
+type urfaveCall struct {
+	ctx  interp.Value
+	isV3 bool
+}
+
+func (u *urfaveCall) hook(c *call, fn interp.Value, level *command) commandHook {
+	return commandHook{fn, func() interp.Value {
+		if u.isV3 {
+			results := c.Apply(fn, u.ctx, level.value)
+			if next, ok := interp.Unwrap(interp.First(results)).(*contextValue); ok {
+				u.ctx = next
+			}
+			return results
+		}
+		parsed := interp.NewUnknown(interp.PointerTo(interp.StructType(urfave + ".Context")))
+		parsed.Struct().Set("Context", u.ctx)
+		c.levels[parsed.Struct()] = level
+		results := c.Apply(fn, parsed)
+		u.ctx = parsed.Struct().Get("Context")
+		return results
+	}}
+}
+
+// urfaveSetting follows the calls that ask a context or a command for a flag.
+func urfaveSetting(c *call, _ string) (interp.Value, bool) {
+	level := c.levels[interp.StructOf(c.recv)]
+	if level == nil {
+		level = c.levels[nil]
+	}
+	if strings.HasPrefix(c.name(), "Global") && level != nil && level.parent != nil {
+		level = level.parent
+	}
+	name, _ := interp.DefaultText(c.arg(0))
+	f, t := findFlag(level.visibleFlags(), name), c.resultType(0)
+	switch {
+	case f == nil || c.recv == nil:
+	case strings.HasSuffix(c.name(), "IsSet"):
+		return f.wasGiven(), true
+	case strings.HasSuffix(c.name(), "Set"):
+		c.setFlag(f, c.arg(1))
+		return interp.Success(), true
+	case t.IsScalar() && f.isGiven:
+		return parseAs(t, f.text), true
+	case t.IsScalar() && f.typ.Kind == ir.Invalid:
+		return named(f.label(), usually(t, interp.Zero(t))), true
+	case t.IsScalar() && t.Kind == f.typ.Kind:
+		return f.value.Value, true
+	}
+	return nil, false
 }
 
 var urfaveFlagTypes = map[string]*ir.Type{
 	"DurationFlag": durationType, "IntFlag": interp.IntType, "Int64Flag": interp.IntType, "UintFlag": interp.IntType, "Uint64Flag": interp.IntType,
-	"StringFlag": interp.StringType, "BoolFlag": interp.BoolType, "Float64Flag": interp.FloatType,
+	"StringFlag": interp.StringType, "PathFlag": interp.StringType, "BoolFlag": interp.BoolType, "Float64Flag": interp.FloatType,
 }
 
-func (m *Process) defineUrfaveFlag(s *interp.Struct) {
-	if s == nil {
-		return
-	}
-	aliases, _ := interp.Elements(s.Get("Aliases"))
-	names := texts(append([]interp.Value{s.Get("Name")}, aliases...))
-	t := urfaveFlagTypes[ir.BareName(s.Type.Name)]
-	fallback := s.Get("Value")
-	if t == nil {
-		// In v3 the flag types are aliases of one generic type, so only the default tells them apart.
-		usual, _ := interp.DefaultOf(fallback)
-		switch n, _ := usual.(interp.Scalar); {
-		case n.Kind == ir.Int && n.Int >= int64(interp.RealTime):
-			t = durationType
-		case n.Kind != ir.Invalid:
-			t = &ir.Type{Kind: n.Kind}
-		default:
-			t = interp.NoType
+func (c *call) urfaveFlags(cmd *interp.Struct) []*flag {
+	var flags []*flag
+	defined, _ := interp.Elements(cmd.Get("Flags"))
+	for _, v := range defined {
+		// Package altsrc wraps a flag that a file may set.
+		wrapper, fromFile := interp.Unwrap(v).(*interp.Unknown)
+		if fromFile = fromFile && len(wrapper.Args) == 1; fromFile {
+			v = wrapper.Args[0]
+		}
+		if s := interp.StructOf(v); s != nil {
+			flags = append(flags, c.urfaveFlag(s, fromFile))
 		}
 	}
-	variables, _ := interp.Elements(s.Get("EnvVars"))
-	if sources, ok := s.Get("Sources").(*interp.Unknown); ok {
-		variables = sources.Args
+	return flags
+}
+
+func (c *call) urfaveFlag(s *interp.Struct, fromFile bool) *flag {
+	cell, hasDestination := s.Get("Destination").(*interp.Cell)
+	if !hasDestination {
+		cell = &interp.Cell{}
 	}
-	text, isGiven := m.givenFlag(t.Kind == ir.Bool, names...)
-	if !isGiven {
-		text, isGiven = m.setVariable(texts(append(variables, s.Get("EnvVar")))...)
+	t, fallback := urfaveFlagTypes[ir.BareName(s.Type.Name)], s.Get("Value")
+	if t == nil {
+		t = kindOf(fallback, cell.Value)
 	}
 	if fallback == nil {
 		fallback = interp.Zero(t)
 	}
-	v := setting(t, text, isGiven, fallback)
-	if destination, ok := s.Get("Destination").(*interp.Cell); ok {
-		destination.Value = v
+	aliases, _ := interp.Elements(s.Get("Aliases"))
+	f := newFlag(t, cell, splitList(append([]string{textField(s, "Name")}, texts(aliases)...)...)...)
+	if t.Kind == ir.Invalid {
+		f.isSwitch = c.standsAlone(f)
 	}
-	set := interp.StateOf[flagSet](m.singleton(urfave))
-	for _, name := range names {
-		set.flags = append([]*flag{{name: name, value: &interp.Cell{Value: v}}}, set.flags...)
+	if cell.Value = interp.NewUnknown(t); t.IsScalar() && s.Get("Required") == nil {
+		cell.Value = c.soften(f, fallback)
 	}
+	listed, _ := interp.Elements(s.Get("EnvVars"))
+	variables := splitList(append(texts(listed), textField(s, "EnvVar"))...)
+	interp.Search(s.Get("Sources"), func(v interp.Value) bool {
+		switch u, _ := v.(*interp.Unknown); {
+		case u == nil, strings.HasSuffix(u.Callee, ".NewValueSourceChain"):
+		case strings.HasPrefix(ir.BareName(u.Callee), "EnvVar"):
+			variables = append(variables, texts(u.Args)...)
+		default:
+			fromFile = true
+		}
+		return false
+	})
+	if fromFile || s.Get("FilePath") != nil {
+		c.mayOverride(f, c.unfollowedFile())
+	}
+	c.flagFromVariables(f, variables...)
+	return f
 }
 
-// A kongParser holds the struct that describes the command line, and the values that Run methods may ask for.
-type kongParser struct {
-	grammar  interp.Value
-	bindings []interp.Value
-}
-
-func kongParse(c *call) interp.Value {
-	results := c.results()
-	parser := interp.StateOf[kongParser](interp.First(results))
-	parser.grammar = c.arg(0)
-	for _, option := range c.from(1) {
-		if bind, ok := interp.Unwrap(option).(*interp.Unknown); ok && strings.Contains(bind.Callee, ".Bind") {
-			parser.bindings = append(parser.bindings, bind.Args...)
+// kindOf returns the type of the first scalar. In urfave/cli v3 all flags have one generic type, so only their values tell them apart.
+func kindOf(values ...interp.Value) *ir.Type {
+	for _, v := range values {
+		usual, _ := interp.DefaultOf(v)
+		if s, ok := usual.(interp.Scalar); ok && s.Kind == ir.Int {
+			return anyInteger
+		} else if ok {
+			return &ir.Type{Kind: s.Kind}
 		}
 	}
-	if s := interp.StructOf(c.arg(0)); s != nil {
-		filler{Process: c.Process, leaf: c.tagged(kongLoader, "", true), allocates: true}.fill(s, nil)
-	}
-	return results
+	return interp.NoType
 }
 
-func kongBind(c *call) interp.Value {
-	parser := interp.StateOf[kongParser](c.recv)
-	parser.bindings = append(parser.bindings, c.args...)
-	return nil
-}
-
-func (g *Goroutine) kongTree(target *interp.Cell, names []string, parent *command) *command {
-	cmd := &command{names: names, value: target, parent: parent}
-	s := interp.StructOf(target)
-	if s == nil {
-		return cmd
-	}
-	if run, ok := g.Program.Type(s.Type.Name).Method("Run"); ok {
-		cmd.action = g.BindMethod(&ir.Ref{}, &interp.Cell{Value: &interp.Cell{Value: s}}, interp.PointerTo(s.Type), run)
-	}
-	for _, f := range g.Program.Fields(s.Type) {
-		if strings.Contains(f.Tag, "cmd") && len(cmd.lineage()) < maxCommandDepth {
-			names := []string{strings.ToLower(splitWords(f.Name, "-")), parseTag(f, kongLoader).flags[2]}
-			cmd.children = append(cmd.children, g.kongTree(s.Field(f.Name, f.Type), names, cmd))
+// standsAlone reports whether the launch gives a flag of unknown type with no value: last, or before another flag or a command.
+func (c *call) standsAlone(f *flag) bool {
+	args := c.Scenario.Launch.Args
+	for i, arg := range args {
+		if slices.Contains(f.names, strings.TrimLeft(arg.Text, "-")) && strings.HasPrefix(arg.Text, "-") {
+			return i+1 == len(args) || strings.HasPrefix(args[i+1].Text, "-") ||
+				slices.ContainsFunc(literalTree(c.recv, nil).all(), func(cmd *command) bool { return cmd.child(args[i+1].Text) != nil })
 		}
 	}
-	return cmd
-}
-
-// kongRun calls the chosen command's Run with the bound values that its parameters ask for.
-func kongRun(c *call) interp.Value {
-	parser := interp.StateOf[kongParser](c.recv)
-	cmd := c.pickCommand(c.kongTree(interp.Deref(parser.grammar, interp.NoType), nil, nil))
-	if cmd == nil {
-		return c.opaque()
-	}
-	run, ok := cmd.action.(*interp.Closure)
-	if !ok {
-		return c.opaque()
-	}
-	bound := slices.Concat(c.args, parser.bindings, []interp.Value{parser.grammar})
-	var args []interp.Value
-	for _, t := range run.Func.Sig.Params {
-		i := slices.IndexFunc(bound, func(v interp.Value) bool {
-			_, isContext := interp.Unwrap(v).(*contextValue)
-			matches, _ := interp.TruthOf(c.HasType(v, t))
-			return matches || isContext && t.IsContext()
-		})
-		if i < 0 {
-			args = append(args, interp.NewUnknown(t))
-		} else {
-			args = append(args, bound[i])
-		}
-	}
-	return c.withError(interp.Last(c.Apply(run, args...)))
+	return false
 }

@@ -15,6 +15,7 @@ import (
 // Conclude returns the timeline of a run that is over.
 func (m *Process) Conclude() *timeline.Timeline {
 	m.conclude()
+	m.concludeSettings()
 	for _, s := range m.servers {
 		s.Ended = s.ended.Closed
 		for _, d := range s.drains {

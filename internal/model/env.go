@@ -3,58 +3,125 @@ package model
 import (
 	"go/token"
 	"maps"
-	"regexp"
+	"os"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/shutdown"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 // settingsState is what a process knows of its settings.
 type settingsState struct {
-	env map[string]interp.Value
+	// env holds the variables that have been read or set, and unset marks those that have only been read.
+	env   map[string]interp.Value
+	unset map[string]bool
+	// overloaded is a file that is not known, and may have replaced any variable.
+	overloaded *timeline.Loss
+	// words are the unknowns that stand for the command line, or for a word of it.
+	words []*interp.Unknown
+	// decoding holds the variables whose own Unmarshal method is running.
+	decoding map[*interp.Cell]bool
+	// levels has the command behind each context of urfave/cli.
+	levels map[*interp.Struct]*command
 }
 
-func newSettingsState() settingsState { return settingsState{env: map[string]interp.Value{}} }
+func newSettingsState() settingsState {
+	return settingsState{
+		env: map[string]interp.Value{}, unset: map[string]bool{},
+		decoding: map[*interp.Cell]bool{}, levels: map[*interp.Struct]*command{},
+	}
+}
 
 func init() {
-	libraryVariables["os.Args"] = func(m *Process) interp.Value {
-		if len(m.Scenario.Launch.Args) == 0 {
-			return commandLine()
-		}
-		args := []interp.Value{interp.NewUnknown(interp.StringType)}
-		for _, arg := range m.Scenario.Launch.Args {
-			args = append(args, given(arg))
-		}
-		return interp.SliceOf(args...)
-	}
 	getenv := func(c *call) interp.Value { return c.variable(c.arg(0)) }
 	register("os", models{
-		"Getenv": getenv,
-		"LookupEnv": func(c *call) interp.Value {
-			v := getenv(c)
-			return interp.Tuple{v, interp.Not(interp.Equal(v, interp.String("")))}
-		},
-		"Environ": func(c *call) interp.Value {
-			all := &interp.Slice{Open: true}
-			for _, name := range slices.Sorted(maps.Keys(c.Scenario.Launch.Env)) {
-				all.Cells = append(all.Cells, &interp.Cell{Value: interp.Binary(token.ADD, interp.String(name+"="), c.variable(interp.String(name)))})
-			}
-			return all
-		},
+		"Getenv": getenv, "LookupEnv": lookupEnv, "Environ": environ,
 		"Setenv": func(c *call) interp.Value {
 			if name, ok := interp.Unwrap(c.arg(0)).(interp.Scalar); ok {
-				c.env[name.Text] = c.arg(1)
+				c.setenv(name.Text, c.arg(1))
+			} else {
+				c.loseVariables(c.unfollowedFile(), false)
 			}
 			return c.results()
 		},
+		"ExpandEnv": func(c *call) interp.Value { return c.expand(c.arg(0), c.variable) },
+		"Expand": func(c *call) interp.Value {
+			return c.expand(c.arg(0), func(name interp.Value) interp.Value { return c.Apply(c.arg(1), name) })
+		},
+		"Executable": executable,
 	})
 }
 
-func commandLine() *interp.Unknown {
-	return &interp.Unknown{Type: &ir.Type{Kind: ir.Slice, Elem: interp.StringType}, FromCommandLine: true}
+// executable is os.Executable. It follows links, so a name that is no path does not tell it.
+func executable(c *call) interp.Value {
+	name := c.Scenario.Launch.Name
+	if name.Unknown || !path.IsAbs(name.Text) {
+		return c.results()
+	}
+	return interp.Tuple{interp.WithDefault(interp.StringType, given(name)), interp.Success()}
+}
+
+func lookupEnv(c *call) interp.Value {
+	v := c.variable(c.arg(0))
+	if name, known := interp.DefaultText(c.arg(0)); known && !c.unset[name] {
+		return interp.Tuple{v, interp.Bool(true)}
+	}
+	return interp.Tuple{v, interp.Not(interp.Equal(v, interp.String("")))}
+}
+
+func environ(c *call) interp.Value {
+	all := &interp.Slice{Open: true}
+	for _, name := range c.variablesWithPrefix("") {
+		value := c.variable(interp.String(name))
+		all.Cells = append(all.Cells, &interp.Cell{Value: interp.Binary(token.ADD, interp.String(name+"="), value)})
+	}
+	return all
+}
+
+// variablesWithPrefix returns the names of those that the container or the program has set, sorted.
+func (m *Process) variablesWithPrefix(prefix string) []string {
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(m.env)), func(name string) bool { return m.unset[name] || !strings.HasPrefix(name, prefix) })
+	names = append(names, m.Scenario.Inputs.VariablesWithPrefix(prefix)...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// notKnown stands in a file's text for a variable whose value is not known.
+const notKnown = "\ue000"
+
+// expand is os.Expand. In a file, a variable that is not known spoils only the value that it stands in.
+func (c *call) expand(text interp.Value, lookup func(name interp.Value) interp.Value) interp.Value {
+	f, isFileOrText := c.fileBehind(text)
+	s := f.text
+	if f.presence != shutdown.Present {
+		if isFileOrText {
+			return f.content()
+		}
+		return interp.NewUnknown(interp.StringType)
+	}
+	size, origin := 0, s.Origin
+	expanded := os.Expand(s.Text, func(name string) string {
+		c.Spend(1)
+		v := lookup(interp.String(name))
+		usual, _ := interp.DefaultOf(v)
+		value, known := usual.(interp.Scalar)
+		if size += len(value.Text); !known || interp.IsUnknown(v) && !c.Scenario.DefaultsFirst || size > interp.MaxTextLength<<4 {
+			return notKnown
+		}
+		if !isWholeFile(s) && value.At != nil {
+			origin = value.Origin
+		}
+		return value.Text
+	})
+	if !isWholeFile(s) && strings.Contains(expanded, notKnown) {
+		return interp.NewUnknown(interp.StringType)
+	}
+	return interp.Scalar{Kind: ir.String, Text: expanded, Origin: origin}
 }
 
 // given returns the text of an argument or a variable.
@@ -65,6 +132,16 @@ func given(s shutdown.Setting) interp.Value {
 	return interp.Scalar{Kind: ir.String, Text: s.Text, Origin: interp.Origin{At: &s.Pos, Setting: true}}
 }
 
+// named has messages call v, if it is unknown, by the name of its flag or variable.
+func named(name string, v interp.Value) interp.Value {
+	if u, ok := v.(*interp.Unknown); ok && name != "" {
+		u.Setting = name
+	}
+	return v
+}
+
+func (m *Process) setenv(name string, v interp.Value) { m.env[name], m.unset[name] = v, false }
+
 // variable returns an environment variable. One that is not given is unknown, and usually empty.
 func (m *Process) variable(name interp.Value) interp.Value {
 	key, known := interp.DefaultText(name)
@@ -74,26 +151,35 @@ func (m *Process) variable(name interp.Value) interp.Value {
 	if v, ok := m.givenVariable(key); ok {
 		return v
 	}
-	m.env[key] = interp.WithDefault(interp.StringType, interp.String(""))
+	if m.env[key] == nil {
+		m.env[key], m.unset[key] = named(key, interp.WithDefault(interp.StringType, interp.String(""))), true
+	}
 	return m.env[key]
 }
 
-// givenVariable returns a variable that the container or the program has set, or that has been read.
+// givenVariable returns a variable that the container or the program has set.
 func (m *Process) givenVariable(name string) (interp.Value, bool) {
 	if v, ok := m.env[name]; ok {
-		return v, true
+		return v, !m.unset[name]
 	}
-	setting, ok := m.Scenario.Launch.Env[name]
+	setting, ok := m.Scenario.Inputs.Variable(name)
 	if !ok {
 		return nil, false
 	}
-	m.env[name] = given(setting)
+	v := given(setting)
+	if m.overloaded != nil {
+		v = m.overridable(interp.StringType, v, *m.overloaded)
+	}
+	m.env[name] = named(name, v)
 	return m.env[name], true
 }
 
 // setVariable returns the first of the variables that is set to something.
 func (m *Process) setVariable(names ...string) (interp.Value, bool) {
 	for _, name := range names {
+		if name == "" {
+			continue
+		}
 		if v, ok := m.givenVariable(name); ok {
 			if usual, known := interp.DefaultOf(v); !known || !interp.IsZero(usual) {
 				return v, true
@@ -103,78 +189,24 @@ func (m *Process) setVariable(names ...string) (interp.Value, bool) {
 	return nil, false
 }
 
-var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+// variableName spells a setting's name as a variable's: "http.drainTimeout" is HTTP_DRAIN_TIMEOUT.
+func variableName(name string) string {
+	words := strings.FieldsFunc(splitWords(name, "_"), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.ToUpper(strings.Join(words, "_"))
+}
 
-// variableLike returns the container's variable that code with no model may read for a setting
+// variableLike returns the container's variable that code which is not followed may read for a setting
 // of that name. Its value is unknown if the likeness could be chance, as with DB_TIMEOUT for "timeout".
 func (m *Process) variableLike(name string) (interp.Value, bool) {
-	words := notInName.ReplaceAllString(strings.ToUpper(splitWords(name, "_")), "_")
-	var alike []string
-	for variable := range m.Scenario.Launch.Env {
-		if words != "" && strings.HasSuffix("_"+variable, "_"+words) {
-			alike = append(alike, variable)
-		}
+	if m.Scenario.Inputs == nil {
+		return nil, false
 	}
+	words := variableName(name)
+	alike := slices.DeleteFunc(m.Scenario.Inputs.VariablesWithSuffix(words), func(variable string) bool {
+		return words == "" || !strings.HasSuffix("_"+variable, "_"+words)
+	})
 	if len(alike) == 1 && (alike[0] == words || strings.Contains(words, "_")) {
 		return m.setVariable(alike[0])
 	}
 	return interp.NewUnknown(interp.StringType), len(alike) > 0
-}
-
-// givenFlag returns the last value that the arguments give a flag of one of those names.
-func (m *Process) givenFlag(isBool bool, names ...string) (v interp.Value, found bool) {
-	args := m.Scenario.Launch.Args
-	for i, arg := range args {
-		word, rest, hasValue := strings.Cut(arg.Text, "=")
-		for _, name := range names {
-			if name == "" || word != "-"+name && word != "--"+name {
-				continue
-			}
-			switch {
-			case hasValue:
-				arg.Text = rest
-			case isBool:
-				arg.Text = "true"
-			case i+1 < len(args):
-				arg = args[i+1]
-			}
-			v, found = given(arg), true
-		}
-	}
-	return v, found
-}
-
-// parseAs converts the text of a setting to type t. Text that does not parse gives an unknown.
-func parseAs(t *ir.Type, v interp.Value) interp.Value {
-	var f parse
-	switch {
-	case t.IsDuration():
-		f = parseDuration
-	case t.Kind == ir.Int && t.Name != "":
-		// A type of the user's may parse itself, as a duration for instance.
-		f = parseDuration
-	case t.Kind == ir.Int:
-		f = parseInt
-	case t.Kind == ir.Float:
-		f = parseFloat
-	case t.Kind == ir.Bool:
-		f = parseBool
-	case t.Kind == ir.String:
-		return v
-	default:
-		return interp.NewUnknown(t)
-	}
-	return interp.Lift(t, func(s ...interp.Scalar) interp.Value { return f(s[0].Text) }, v)
-}
-
-// setting returns the value of type t that text gives, if it is given, and else one that usually is fallback.
-func setting(t *ir.Type, text interp.Value, isGiven bool, fallback interp.Value) interp.Value {
-	if isGiven {
-		return parseAs(t, text)
-	}
-	if s, ok := interp.Unwrap(fallback).(interp.Scalar); ok {
-		s.Setting = true
-		fallback = s
-	}
-	return interp.WithDefault(t, fallback)
 }

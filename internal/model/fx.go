@@ -81,47 +81,64 @@ func fxNew(c *call) interp.Value {
 		face.Struct().State = app
 		app.supply(face.Type, face)
 	}
-	var invoked []interp.Value
-	c.applyFxOptions(app, c.args, &invoked, 0)
+	var invoked []invocation
+	app.scope = &fxScope{}
+	c.applyFxOptions(app, app.scope, c.args, &invoked, 0)
+	fns := make([]interp.Value, len(invoked))
+	for i, inv := range invoked {
+		fns[i] = inv.fn
+	}
 	owed := c.owed
 	defer func() { c.owed = owed }()
-	for i, fn := range invoked {
-		c.owed = owed | c.Potential(interp.SliceOf(invoked[i+1:]...))
-		c.inject(app, fn)
+	for i, inv := range invoked {
+		c.owed = owed | c.Potential(interp.SliceOf(fns[i+1:]...))
+		c.injectIn(app, inv.scope, inv.fn)
 	}
 	return result
 }
 
+// An invocation is a function that fx.Invoke names, with its module.
+type invocation struct {
+	fn    interp.Value
+	scope *fxScope
+}
+
 // applyFxOptions gathers constructors, and the functions to invoke: a module's before those around it.
-func (c *call) applyFxOptions(app *fxApp, options []interp.Value, invoked *[]interp.Value, depth int) {
-	var own []interp.Value
+func (c *call) applyFxOptions(app *fxApp, scope *fxScope, options []interp.Value, invoked *[]invocation, depth int) {
+	var own []invocation
 	for _, v := range options {
 		option, ok := interp.Unwrap(v).(*interp.Unknown)
 		if !ok || depth > maxNesting {
 			continue
 		}
 		c.Spend(1)
-		switch ir.BareName(option.Callee) {
-		case "Provide":
+		name, to := ir.BareName(option.Callee), &app.container
+		if name == "Decorate" || name == "Replace" {
+			to = &scope.decorators
+		}
+		switch name {
+		case "Provide", "Decorate":
 			for _, constructor := range option.Args {
-				app.provide(c.Program, constructor)
+				to.provide(c.Program, constructor, scope)
 			}
-		case "Supply":
+		case "Supply", "Replace":
 			for i, supplied := range option.Args {
 				if t := interp.TypeOf(supplied); t != nil {
-					app.supply(t, interp.Unwrap(supplied))
+					to.supply(t, interp.Unwrap(supplied))
 				} else if i < len(option.ArgTypes) {
-					app.supply(option.ArgTypes[i], supplied)
+					to.supply(option.ArgTypes[i], supplied)
 				}
 			}
 		case "Invoke":
-			own = append(own, option.Args...)
+			for _, fn := range option.Args {
+				own = append(own, invocation{fn, scope})
+			}
 		case "Populate":
-			own = append(own, c.populator(app, option))
+			own = append(own, invocation{c.populator(app, option), scope})
 		case "Options":
-			c.applyFxOptions(app, option.Args, &own, depth+1)
+			c.applyFxOptions(app, scope, option.Args, &own, depth+1)
 		case "Module":
-			c.applyFxOptions(app, option.Args, invoked, depth+1)
+			c.applyFxOptions(app, &fxScope{outer: scope}, option.Args, invoked, depth+1)
 		case "StopTimeout", "StartTimeout":
 			app.limits = append(app.limits, option)
 		}

@@ -11,7 +11,17 @@ import (
 )
 
 // A container builds values by type, as fx does by reflection. A constructor runs once, and only if something needs it.
-type container struct{ offers []offer }
+type container struct {
+	offers []offer
+	// scope is the module whose function is being given its arguments.
+	scope *fxScope
+}
+
+// A fxScope is a module, with the decorators that change what it and those within it get.
+type fxScope struct {
+	outer      *fxScope
+	decorators container
+}
 
 // A need is a type, with the name or group that its tag gives it.
 type need struct {
@@ -29,6 +39,7 @@ type offer struct {
 
 type constructor struct {
 	fn      interp.Value
+	scope   *fxScope
 	started bool
 	results interp.Tuple
 }
@@ -119,8 +130,8 @@ func (c *container) supply(t *ir.Type, v interp.Value) {
 	c.offers = append(c.offers, offer{need: need{typ: t}, by: &constructor{started: true, results: interp.Tuple{v}}})
 }
 
-func (c *container) provide(program *reach.Program, fn interp.Value) {
-	a, by := annotationsOf(fn), &constructor{fn: fn}
+func (c *container) provide(program *reach.Program, fn interp.Value, scope *fxScope) {
+	a, by := annotationsOf(fn), &constructor{fn: fn, scope: scope}
 	for i, t := range signatureOf(a.fn).Results {
 		fields, isOut := embeds(program, t, "Out")
 		for _, f := range fields {
@@ -136,6 +147,13 @@ func (c *container) provide(program *reach.Program, fn interp.Value) {
 			}
 		}
 	}
+}
+
+func (c *call) injectIn(app *fxApp, scope *fxScope, fn interp.Value) interp.Value {
+	outer := app.scope
+	defer func() { app.scope = outer }()
+	app.scope = scope
+	return c.inject(app, fn)
 }
 
 // inject calls fn with the values that its parameters ask for.
@@ -188,6 +206,14 @@ func (c *call) resolve(app *fxApp, wanted need) interp.Value {
 		}
 		return s
 	}
+	for scope := app.scope; scope != nil; scope = scope.outer {
+		for _, o := range scope.decorators.offers {
+			// A decorator that is running gets the value as it is further out.
+			if o.name == wanted.name && o.group == wanted.group && o.typ.Key() == wanted.typ.Key() && (!o.by.started || o.by.results != nil) {
+				return c.take(app, o)
+			}
+		}
+	}
 	var members []interp.Value
 	for _, o := range app.offers {
 		switch {
@@ -206,7 +232,7 @@ func (c *call) resolve(app *fxApp, wanted need) interp.Value {
 func (c *call) take(app *fxApp, o offer) interp.Value {
 	if !o.by.started {
 		o.by.started = true
-		results := c.inject(app, o.by.fn)
+		results := c.injectIn(app, o.by.scope, o.by.fn)
 		if o.by.results, _ = results.(interp.Tuple); o.by.results == nil {
 			o.by.results = interp.Tuple{results}
 		}

@@ -135,6 +135,7 @@ func Start(ctx context.Context, program *reach.Program, scenario Scenario, oracl
 func (g *Goroutine) runMain() {
 	entry := g.EntryPoint
 	g.initDependencies()
+	g.autoloadEnvFile()
 	for _, pkg := range g.Program.Packages {
 		g.initPackage(pkg)
 	}

@@ -34,20 +34,56 @@ func init() {
 			return interp.Tuple{parts[0], append(parts, interp.String(""))[1], interp.Bool(len(parts) == 2)}
 		},
 		"Split": splitText, "SplitN": splitText,
-		"ReplaceAll": pure(interp.StringType, 3, func(s ...interp.Scalar) interp.Value {
-			return limited(strings.ReplaceAll(s[0].Text, s[1].Text, s[2].Text))
-		}),
+		"ReplaceAll": pure(interp.StringType, 3, replace), "Replace": pure(interp.StringType, 4, replace),
+		"NewReplacer": registration, "Replacer.Replace": replaceAll,
 	})
 	register("net", models{"JoinHostPort": textFunc2(net.JoinHostPort)})
-	register("path", models{"Join": pure(interp.StringType, 1, func(s ...interp.Scalar) interp.Value {
-		parts := make([]string, len(s))
-		for i, part := range s {
-			parts[i] = part.Text
+	register("bytes", models{"TrimSpace": textFunc(strings.TrimSpace), "Trim": textFunc2(strings.Trim)})
+	register("strconv", models{"Unquote": parser(interp.StringType, func(s string) interp.Value {
+		if text, err := strconv.Unquote(s); err == nil {
+			return interp.String(text)
 		}
-		return limited(path.Join(parts...))
+		return nil
 	})})
 	register("fmt", models{"Sprintf": format, "Sscanf": scan})
 	register("cmp", models{"Or": firstSet, "Compare": pure(interp.IntType, 2, func(s ...interp.Scalar) interp.Value { return interp.Int(interp.CompareScalars(s[0], s[1])) })})
+}
+
+var joinPath = pure(interp.StringType, 1, func(s ...interp.Scalar) interp.Value {
+	parts := make([]string, len(s))
+	for i, part := range s {
+		parts[i] = part.Text
+	}
+	return limited(path.Join(parts...))
+})
+
+// replace is strings.Replace.
+func replace(s ...interp.Scalar) interp.Value {
+	if len(s[0].Text)*max(len(s[2].Text), 1) > interp.MaxTextLength<<6 {
+		return nil
+	}
+	n := -1
+	if len(s) > 3 {
+		n = int(s[3].Int)
+	}
+	return limited(strings.Replace(s[0].Text, s[1].Text, s[2].Text, n))
+}
+
+// replacerOf returns the strings.Replacer that v is, or nil if that is not known.
+func replacerOf(v interp.Value) *strings.Replacer {
+	u, ok := interp.Unwrap(v).(*interp.Unknown)
+	if !ok || u.Callee != "strings.NewReplacer" || len(u.Args)%2 != 0 || slices.ContainsFunc(u.Args, interp.IsUnknown) {
+		return nil
+	}
+	return strings.NewReplacer(texts(u.Args)...)
+}
+
+func replaceAll(c *call) interp.Value {
+	replacer := replacerOf(c.recv)
+	if text, _ := interp.DefaultText(c.arg(0)); replacer == nil || len(text) > interp.MaxTextLength {
+		return c.results()
+	}
+	return pure(interp.StringType, 1, func(s ...interp.Scalar) interp.Value { return limited(replacer.Replace(s[0].Text)) })(c)
 }
 
 // pure models a function of at least n scalars.

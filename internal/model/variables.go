@@ -43,7 +43,7 @@ func (m *Process) ownVariable(name string, t *ir.Type) interp.Value {
 }
 
 // read returns the text of a file by its path in the repository.
-func (e *embedded) read(name string) (interp.Value, bool) {
+func (e *embedded) read(name string) (interp.Scalar, bool) {
 	text, err := e.files.ReadFile(path.Clean(name))
 	return fileText(string(text), finding.Position{File: path.Clean(name)}), err == nil
 }

@@ -2,44 +2,33 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
-	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
-// A programRun is one program under one launch, which many services may share.
+// A programRun is a service's program under its launch. The program itself shares the work between launches that are alike.
 type programRun struct {
-	program  *link.Program
-	launch   shutdown.Launch
-	services []*Service
-	err      error
+	service *Service
+	launch  shutdown.Launch
+	err     error
 }
 
-// runPrograms gives each service with a program its course, and returns the analyses that failed.
+// Started returns how the container or the image starts its program.
+func (s *Service) Started() shutdown.Launch { return s.launch() }
+
+// runPrograms gives each service with a program its shutdown, and returns the analyses that failed.
 func runPrograms(ctx context.Context, services []*Service) ([]finding.Error, error) {
-	type key struct {
-		program *link.Program
-		launch  string
-	}
 	var runs []*programRun
-	byKey := map[key]*programRun{}
 	for _, s := range services {
-		if s.Program == nil {
-			continue
+		if s.Program != nil {
+			runs = append(runs, &programRun{service: s, launch: s.launch()})
 		}
-		launch := s.launch()
-		k := key{s.Program, fmt.Sprintf("%#v", launch)}
-		if byKey[k] == nil {
-			byKey[k] = &programRun{program: s.Program, launch: launch}
-			runs = append(runs, byKey[k])
-		}
-		byKey[k].services = append(byKey[k].services, s)
 	}
 
 	var group errgroup.Group
@@ -47,7 +36,7 @@ func runPrograms(ctx context.Context, services []*Service) ([]finding.Error, err
 	for _, r := range runs {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				r.err = r.run(ctx)
+				r.err = crash.Catch("following "+r.service.Program.String(), func() error { return r.run(ctx) })
 			}
 			return ctx.Err()
 		})
@@ -58,20 +47,15 @@ func runPrograms(ctx context.Context, services []*Service) ([]finding.Error, err
 	var failures []finding.Error
 	for _, r := range runs {
 		if r.err != nil {
-			failures = append(failures, finding.Error{Pos: r.program.Pos, Message: "its budget could not be worked out: " + r.err.Error()})
+			failures = append(failures, finding.Error{Pos: r.service.Program.Pos, Message: "its budget could not be worked out: " + r.err.Error()})
 		}
 	}
 	return failures, nil
 }
 
-func (r *programRun) run(ctx context.Context) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
-		}
-	}()
+func (r *programRun) run(ctx context.Context) error {
 	sent := r.launch.Signal
-	c, err := r.program.Code.Shutdown(ctx, r.launch)
+	c, err := r.service.Program.Code.Shutdown(ctx, r.launch)
 	if err != nil {
 		return err
 	}
@@ -84,14 +68,13 @@ func (r *programRun) run(ctx context.Context) (err error) {
 	if lacksSigterm {
 		c = instead
 	}
-	for _, s := range r.services {
-		s.Shutdown, s.LacksSigterm = c, lacksSigterm
-		s.WrongSignal = handlesAnother && s.hasOwnSignal() && len(c.Lost) == 0
-	}
+	s := r.service
+	s.Shutdown, s.LacksSigterm = c, lacksSigterm
+	s.WrongSignal = handlesAnother && s.hasOwnSignal() && len(c.Lost) == 0
 	return nil
 }
 
-// underAnotherSignal returns the course under SIGTERM or SIGINT, if the program
+// underAnotherSignal returns the shutdown under SIGTERM or SIGINT, if the program
 // stops on one of those and not on the signal that it is sent.
 func (r *programRun) underAnotherSignal(ctx context.Context, c shutdown.Summary) (shutdown.Summary, bool, error) {
 	launch := r.launch
@@ -102,7 +85,7 @@ func (r *programRun) underAnotherSignal(ctx context.Context, c shutdown.Summary)
 	for _, signal := range []shutdown.Signal{shutdown.SIGTERM, shutdown.SIGINT} {
 		if signal != launch.Signal && slices.Contains(c.Signals, signal) {
 			launch.Signal = signal
-			other, err := r.program.Code.Shutdown(ctx, launch)
+			other, err := r.service.Program.Code.Shutdown(ctx, launch)
 			return other, other.Handled, err
 		}
 	}

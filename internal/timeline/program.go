@@ -85,9 +85,13 @@ type Settings struct {
 	Command Command
 	// Unread are the configuration files that it asked for and did not get.
 	Unread []Loss
-	// Overridable has, by the place of a default, the file that may override it.
-	Overridable map[finding.Position]Loss
+	// UnreadVariables is one of variables. Its position is not valid if there is none.
+	UnreadVariables Loss
+	Overridable     Overridable
 }
+
+// Overridable has, by the place of a default, the file that may override it.
+type Overridable map[finding.Position]Loss
 
 // A Command is what a program's name and arguments have it do.
 type Command struct {

@@ -60,11 +60,11 @@ var data = table{
 	"map is shared":        func() int { a := map[int]int{}; b := a; b[1] = 4; return a[1] },
 	"map of slices":        func() int { m := map[int][]int{}; m[1] = append(m[1], 3); m[1] = append(m[1], 4); return sum(m[1]...) },
 	"map with struct keys": func() int { m := map[key]int{{"a"}: 3, {"b"}: 4}; return m[key{"b"}] },
-	"nil map":          func() int { var m map[string]int; return m["a"] + len(m) + 1 },
-	"delete":           func() int { m := map[int]int{1: 1, 2: 2}; delete(m, 1); return len(m)*10 + m[1] },
-	"clear a map":      func() int { m := map[int]int{1: 4}; clear(m); return m[1] + len(m) + 1 },
-	"strings":          func() int { s := "ab"; s += "cde"; return len(s[1:4])*10 + pick(s < "b") },
-	"buffered channel": func() int { c := make(chan int, 3); c <- 1; c <- 2; return len(c)*100 + <-c*10 + <-c },
+	"nil map":              func() int { var m map[string]int; return m["a"] + len(m) + 1 },
+	"delete":               func() int { m := map[int]int{1: 1, 2: 2}; delete(m, 1); return len(m)*10 + m[1] },
+	"clear a map":          func() int { m := map[int]int{1: 4}; clear(m); return m[1] + len(m) + 1 },
+	"strings":              func() int { s := "ab"; s += "cde"; return len(s[1:4])*10 + pick(s < "b") },
+	"buffered channel":     func() int { c := make(chan int, 3); c <- 1; c <- 2; return len(c)*100 + <-c*10 + <-c },
 	"closed channel": func() int {
 		c := make(chan int, 1)
 		c <- 4
