@@ -124,7 +124,9 @@ func (im *Image) Launch(override Override) *Launch {
 		f.skip(f.placeOf(first.argv[0]), shell.ErrSteps.Error())
 	}
 	l := f.launchOf(end)
-	l.Origin.BuildArgs = im.choosingArgs(override, end, im.originOf(end))
+	if override.Owner == "" { // a container's image is chosen already
+		l.Origin.BuildArgs = im.choosingArgs(override, end, im.originOf(end))
+	}
 	l.Skipped, l.Scripts = f.skipped, f.scripts
 	if i := slices.IndexFunc(first.argv, func(w shell.Word) bool { return w.Pos.IsValid() }); i >= 0 {
 		l.At = im.placeOf(first.argv[i])

@@ -42,6 +42,45 @@ func TestCommand(t *testing.T) {
 	}
 }
 
+func TestOnbuild(t *testing.T) {
+	const parent = "FROM debian AS a\nCMD [\"old\"]\nONBUILD ENV N=x\nONBUILD CMD new $N\n"
+	for rest, want := range map[string]string{
+		"":                                    "old",
+		"FROM a":                              "new x",
+		"FROM a\nCMD [\"own\"]":               "own",
+		"FROM a AS b\nCMD [\"own\"]\nFROM b":  "own",
+		"FROM debian\nCOPY --from=a /a /a\nCMD [\"own\"]": "own",
+	} {
+		if got := argv(launch(t, parent+rest)); got != want {
+			t.Errorf("%q: got %q, want %q", rest, got, want)
+		}
+	}
+}
+
+func TestRead(t *testing.T) {
+	const files = "\n-- conf/app.yaml --\na: 1\n-- conf/local.yaml --\nb: 2\n-- .dockerignore --\n**/local.yaml\n"
+	const stage = "FROM golang AS b\nWORKDIR /src\nCOPY . .\n"
+	for _, c := range []struct{ dockerfile, name, want string }{
+		{alpine + "COPY conf /etc/app", "/etc/app/app.yaml", "conf/app.yaml:1"},
+		{stage + alpine + "COPY --from=b /src/conf/app.yaml /c.yaml", "/c.yaml", "conf/app.yaml:1"},
+		{alpine + "COPY conf /c\nRUN ln -s /c/app.yaml /app.yaml", "/app.yaml", "conf/app.yaml:1"},
+		{alpine + "COPY <<EOF /app.yaml\na: 1\nEOF", "/app.yaml", "Dockerfile:3"},
+		{alpine + "COPY conf /c", "/c/local.yaml", "absent"},
+		{alpine + "COPY conf /c", "/app.yaml", "absent"},
+		{alpine + "COPY conf /c\nRUN sed -i s/1/2/ /c/app.yaml", "/c/app.yaml", "unknown"},
+		{"FROM acme/base", "/app.yaml", "unknown"},
+	} {
+		file, presence := build(t, repo(c.dockerfile+files)).Read(c.name)
+		got := map[shutdown.Presence]string{shutdown.Absent: "absent", shutdown.MaybePresent: "unknown"}[presence]
+		if presence == shutdown.Present && file.Text == "a: 1\n" {
+			got = file.Lines[0].String()
+		}
+		if got != c.want {
+			t.Errorf("%q: %s is %q, want %q", c.dockerfile, c.name, got, c.want)
+		}
+	}
+}
+
 func TestBuildOptions(t *testing.T) {
 	fsys := repo("ARG BASE=one\nFROM debian AS one\nCMD [\"one\"]\nFROM debian AS two\nCOPY run.sh /\nCMD [\"/run.sh\"]\nFROM $BASE\n" +
 		"-- run.sh --\nexec top\n-- sub/run.sh --\nexec sub")
@@ -88,6 +127,10 @@ func TestStopSignal(t *testing.T) {
 		"FROM nginx:1.29":     {shutdown.SIGQUIT, 1},
 		"FROM php:8.4-apache": {28, 1},
 		"FROM postgres:18":    {shutdown.SIGINT, 1},
+		"FROM haproxy:3.2":    {10, 1},
+
+		"FROM public.ecr.aws/nginx/nginx-unprivileged:1.29": {shutdown.SIGQUIT, 1},
+		"FROM debian AS a\nONBUILD STOPSIGNAL 3\nFROM a":    {shutdown.SIGQUIT, 2},
 	} {
 		if l := launch(t, archive); l.StopSignal != want.signal || l.StopSignalAt.Line != want.line {
 			t.Errorf("%q: got %d at %v, want %+v", archive, l.StopSignal, l.StopSignalAt, want)
@@ -108,6 +151,7 @@ func TestRole(t *testing.T) {
 		},
 		dockerfile.RoleIdle: {
 			"bash", "python3", "sleep infinity", "prepare && tail -f /dev/null", "while true; do sleep 30; done", "sleep 1d & wait", "air -c .air.toml",
+			"crond -f",
 		},
 		dockerfile.RoleUnknown: {`exec "$@"`},
 	} {
@@ -157,6 +201,7 @@ func TestOrigin(t *testing.T) {
 		"-- cmd/api/Dockerfile --\n" + ships("RUN go build -o /a ./cmd/api", "/a"):                                   "dir cmd/api",
 		alpine + "ARG TARGETARCH\nCOPY dist/web-$TARGETARCH /app\nCMD [\"/app\"]":                                    "name web-amd64",
 		alpine + "COPY dist/web /usr/local/bin\nCMD [\"web\"]":                                                       "name web",
+		"FROM acme/source\nWORKDIR /go/src/example.com/shop/cmd/api\nRUN go build -o /a .\nCMD [\"/a\"]": "import example.com/shop/cmd/api",
 		alpine + "RUN apk add caddy\nCMD [\"caddy\"]":                                                                "caddy from elsewhere",
 		node + `CMD ["node", "a.js"]`:                                                                                "not Go",
 		"FROM rust AS b\nRUN cargo build\nFROM debian\nCOPY --from=b /t/a /a\nCMD [\"/a\"]":                          "not Go",

@@ -31,7 +31,7 @@ type Origin struct {
 	// Added is true if the Dockerfile puts the program there from the build
 	// context or a stage, and not from some other image or a package manager.
 	Added bool
-	// BuildArgs are the ARGs whose values choose the program, sorted.
+	// BuildArgs are the ARGs whose values choose the program, sorted. A container has none.
 	BuildArgs []string
 	// Build holds the flags of the go build, if the Dockerfile has it, and Make is the call that may hide one.
 	Build shutdown.Build
@@ -157,6 +157,8 @@ func (b *goBuild) locate(o *Origin) {
 		}
 		if f := new(search).find(b.view, source); f.inRepo {
 			o.Dir = path.Dir(f.repo)
+		} else if importPath, ok := strings.CutPrefix(path.Dir(source), "/go/src/"); ok && strings.Contains(importPath, ".") {
+			o.ImportPath = importPath // the source comes with the base image
 		}
 	}
 }

@@ -23,6 +23,15 @@ func TestIsName(t *testing.T) {
 	}
 }
 
+func TestFirstInstructionDecidesForALooseName(t *testing.T) {
+	fsys := repo("-- api-Dockerfile --\n# syntax=docker/dockerfile:1\n\nFROM a\n-- api_dockerfile --\narg A\n-- lint-dockerfile --\n#!/bin/sh\nFROM a\n-- Dockerfile.x --\nFORM a")
+	for name, want := range map[string]bool{"api-Dockerfile": true, "api_dockerfile": true, "lint-dockerfile": false, "Dockerfile.x": true} {
+		if dockerfile.Is(fsys, name) != want {
+			t.Errorf("Is(%q) is not %v", name, want)
+		}
+	}
+}
+
 func TestErrors(t *testing.T) {
 	large := debian + "ENV A=" + strings.Repeat("a", 60_000) + "\n"
 	for name, c := range map[string]struct{ text, want string }{

@@ -95,7 +95,7 @@ func purposeOf(argv []shell.Word, own bool) shell.Purpose {
 	case keepsAlive(name, args):
 		return shell.Idle
 	case chores[name], (name == "nc" || name == "netcat") && !strings.Contains(strings.Join(args, " "), "-l"),
-		(name == "cron" || name == "crond") && !has("-f", "-n"):
+		name == "cron", name == "crond":
 		return shell.Chore
 	case has("--daemonize", "--daemon", "--background") && !has("no", "--no-detach"), has("-D") && name != "sshd" && len(args) == 1,
 		name == "dbus-daemon", name == "nginx" && len(args) == 0:
@@ -172,7 +172,8 @@ func keepsAlive(name string, args []string) bool {
 		seconds, ok := sleepSeconds(args)
 		return ok && seconds >= longSleep
 	}
-	return name == "pause"
+	// A cron daemon does not wait for its jobs, so it gains nothing from the signal.
+	return name == "pause" || (name == "cron" || name == "crond") && (slices.Contains(args, "-f") || slices.Contains(args, "-n"))
 }
 
 // purposeOfScript looks at what an interpreter is given.

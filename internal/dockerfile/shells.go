@@ -226,7 +226,7 @@ func (r *shellRun) judge(branches []branch) outcome {
 	for _, b := range judged {
 		for _, inner := range b.end.findings {
 			switch {
-			case reports && inner.Rule == finding.LauncherDropsSignal && r.isFault(b):
+			case reports && inner.Rule == finding.LauncherDropsSignal && r.isFault(b) && own.Severity >= inner.Severity:
 				end.findings[0].Fix = nil // the launcher would still be in the way
 			case reports && inner.Rule == finding.ShellWrapper && inner.Pos.File == own.Pos.File && inner.Pos.Line == own.Pos.Line:
 				end.findings[0] = merge(end.findings[0], inner, b.Edit)

@@ -31,6 +31,8 @@ type imageIndex struct {
 	byName, byStage map[string][]*build
 	byBinary, byDir map[string][]*build
 	byProgram       map[*Program][]*build
+	// commandless has by name those that leave the command to the container.
+	commandless map[string][]*build
 	// templates choose their program by an ARG.
 	templates []*build
 	// lastBinary is the binary that is the only serving program by elimination, if any is.
@@ -66,7 +68,7 @@ func (l *Linker) findDockerfiles(in Input) []string {
 func (l *Linker) indexImages(ctx context.Context, names []string) error {
 	x := imageIndex{
 		byName: map[string][]*build{}, byStage: map[string][]*build{}, byBinary: map[string][]*build{},
-		byDir: map[string][]*build{}, byProgram: map[*Program][]*build{},
+		byDir: map[string][]*build{}, byProgram: map[*Program][]*build{}, commandless: map[string][]*build{},
 	}
 	for _, name := range names {
 		if err := ctx.Err(); err != nil {
@@ -85,11 +87,15 @@ func (l *Linker) indexImages(ctx context.Context, names []string) error {
 		for _, stage := range b.file.Stages() {
 			x.byStage[fold(stage)] = append(x.byStage[fold(stage)], b)
 		}
+		for _, name := range dockerfileNames(name) {
+			if !b.asBuilt.Idle() {
+				x.byName[fold(name)] = append(x.byName[fold(name)], b)
+			} else if !b.asBuilt.Launch.At.IsValid() {
+				x.commandless[fold(name)] = append(x.commandless[fold(name)], b)
+			}
+		}
 		if b.asBuilt.Idle() {
 			continue
-		}
-		for _, name := range dockerfileNames(name) {
-			x.byName[fold(name)] = append(x.byName[fold(name)], b)
 		}
 		x.byDir[path.Dir(name)] = append(x.byDir[path.Dir(name)], b)
 		origin := b.asBuilt.Launch.Origin

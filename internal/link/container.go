@@ -29,8 +29,30 @@ func (l *Linker) link(w *manifests.Workload, c *manifests.Container, src *source
 		k.Launch.Findings = slices.DeleteFunc(k.Launch.Findings, func(f finding.Finding) bool { return f.Rule != finding.StopSignalMismatch })
 		k.Launch.Delivery = dockerfile.Delivered
 	}
+	if w.Platform == manifests.Compose {
+		l.lowerLocalFindings(c, k)
+	}
 	l.giveFiles(k, c.Mounts)
 	return k
+}
+
+// lowerLocalFindings makes notes of the faults in a Compose file's own command that hardly cost a request: it runs
+// the source from a developer's folder, or somebody else's server, such as a database, whose shell may well exec it.
+func (l *Linker) lowerLocalFindings(c *manifests.Container, k *Link) {
+	foreign := k.Image.File == "" && k.Program == nil && l.foreign(parseReference(c.Image.Text))
+	for i, f := range k.Launch.Findings {
+		fromSource := k.Launch.Origin.GoRun && mountsSource(c) && f.Pos.File == k.Launch.At.File && f.Pos.File != k.Image.File
+		if fromSource || foreign && f.Rule == finding.ShellWrapper && f.Severity == finding.SeverityWarning {
+			k.Launch.Findings[i].Severity = finding.SeverityNote
+		}
+	}
+}
+
+// mountsSource reports whether a container has the repository, or all that its image is built from, as a volume.
+func mountsSource(c *manifests.Container) bool {
+	return slices.ContainsFunc(c.Mounts, func(m manifests.Mount) bool {
+		return m.Source == "." || c.Build != nil && m.Source != "" && m.Source == c.Build.Context
+	})
 }
 
 func (l *Linker) linkImage(c *manifests.Container, src *source, override dockerfile.Override) *Link {
@@ -38,6 +60,9 @@ func (l *Linker) linkImage(c *manifests.Container, src *source, override dockerf
 	if inherited := l.startBase(k); inherited != nil {
 		inherited.Basis, inherited.Evidence = max(inherited.Basis, src.basis), slices.Concat(src.evidence, inherited.Evidence)
 		return inherited
+	}
+	if len(src.builds) == 0 && src.base == "" && (c.Entrypoint != nil || c.Args != nil) {
+		k = cmp.Or(l.linkByCommand(c, k), k)
 	}
 	// A Dockerfile with no command of its own only configures the server of its base image.
 	if l.foreign(parseReference(c.Image.Text)) || !k.Launch.At.IsValid() && l.foreign(parseReference(k.Image.Base)) {

@@ -45,26 +45,53 @@ func (l *Linker) skipUnlinked() {
 			}
 		}
 	}
+	published := l.publishedPrograms()
 	for _, p := range l.programs.servingBelow["."] {
-		count := len(anyone) + len(namedAfter[p])
-		if linked[p] || count == 0 || p.isForTests(".") {
-			continue
-		}
 		likely := slices.Clone(namedAfter[p])
 		for _, word := range words(path.Base(p.Dir)) {
-			likely = append(likely, firstWith[word])
+			if image := firstWith[word]; image != nil && !l.prefixes[word] && !slices.Contains(likely, image) {
+				likely = append(likely, image)
+			}
+		}
+		count := len(likely)
+		// A program that is built into an image of a known name is hardly in one that has nothing in common with it.
+		if !published[p] {
+			count, likely = len(anyone)+len(namedAfter[p]), append(likely, anyone[:min(len(anyone), 1)]...)
+		}
+		if linked[p] || count == 0 || p.isForTests(".") {
+			continue
 		}
 		var choice string
 		if count > 1 {
 			choice = fmt.Sprintf(", with the right one of the %d unlinked images", count)
 		}
-		image := cmp.Or(append(likely, anyone[:min(len(anyone), 1)]...)...)
 		l.report.Skipped = append(l.report.Skipped, finding.Skip{
 			Pos:    p.Pos,
 			Reason: p.label() + " links to no container, so its shutdown is held against no grace period",
-			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, image.key, yamlScalar(p.String())),
+			Remedy: fmt.Sprintf("if it is deployed, add to .gracelint.yml%s: links: [{%s, program: %s}]", choice, likely[0].key, yamlScalar(p.String())),
 		})
 	}
+}
+
+// publishedPrograms returns those that a build file makes into an image whose name can be read.
+func (l *Linker) publishedPrograms() map[*Program]bool {
+	published := map[*Program]bool{}
+	for _, s := range l.book.Images {
+		if ref := parseReference(s.Name); ref.name != "" && ref.owner() != "" {
+			published[l.statedProgram(s)] = true
+		}
+	}
+	return published
+}
+
+// namesakes returns the programs that an image is named after.
+func (l *Linker) namesakes(ref reference) []*Program {
+	for _, key := range append(l.spellings(ref), fold(ref.name)) {
+		if programs := l.programs.byName[key]; len(programs) > 0 {
+			return programs
+		}
+	}
+	return nil
 }
 
 // openImages returns the images in use that may hold one of the repository's programs, by key.
@@ -75,14 +102,14 @@ func (l *Linker) openImages() []*openImage {
 		for _, c := range w.Containers {
 			k, ref := l.links[c], parseReference(c.Image.Text)
 			key := pasteKey(c, k)
-			if !k.open || c.RunOnce || key == "" {
+			if !k.open || c.RunOnce || key == "" || w.Unshipped || k.Image.File != "" && isDevelopmentName(variant(k.Image.File)) {
 				continue
 			}
 			if k.Image.File == "" && (l.isOthers(ref, owners) || l.tooCommon(ref) && ref.owner() != "" && !owners[ref.owner()]) {
 				continue
 			}
 			if open[key] == nil {
-				open[key] = &openImage{key: key, words: map[string]bool{}, namesakes: l.programs.byName[fold(ref.name)]}
+				open[key] = &openImage{key: key, words: map[string]bool{}, namesakes: l.namesakes(ref)}
 			}
 			for _, word := range slices.Concat(words(ref.name), words(k.Launch.Origin.Name)) {
 				open[key].words[word] = true

@@ -102,7 +102,7 @@ func (x *programIndex) onlyService(dir string) *Program {
 
 // testWords name the programs and folders that stand in for a service, or try one out.
 var testWords = set(`mock mocks fake fakes stub stubs dummy test tests testing testutil testutils e2e integration fixture fixtures
-	example examples sample samples hack bench benchmark benchmarks loadtest loadgen simulator emulator`)
+	example examples sample samples tutorial tutorials hack bench benchmark benchmarks loadtest loadgen simulator emulator`)
 
 // testName matches such a word where it is joined to another, as in mockserver.
 var testName = regexp.MustCompile(`^(mock|fake|dummy)|^(test|stub)(server|srv|service|svc|api|app|backend)|(mock|stub)s?$`)

@@ -115,6 +115,9 @@ func (l *Linker) namedSource(ref reference) *source {
 		return named(l.chooseByName(src, ref), what+src.builds[0].String())
 	}
 	for _, key := range l.spellings(ref) {
+		if p := l.amongExamples(ref, key); p != nil {
+			return named(l.programSource(p, ref.tag), p.label())
+		}
 		if builds := l.images.byName[key]; len(builds) > 0 {
 			src := namedBuilds(builds, "")
 			// The Dockerfile may not show what it starts.
@@ -139,6 +142,22 @@ func (l *Linker) namedSource(ref reference) *source {
 		}
 		if builds := l.images.byBinary[key]; len(builds) > 0 {
 			return namedBuilds(builds, "the binary in ")
+		}
+	}
+	return nil
+}
+
+// amongExamples returns the one program of a name that ships, if all else of that name is for
+// examples or tests and the image has at most the program's module in front of it.
+func (l *Linker) amongExamples(ref reference, key string) *Program {
+	all := l.programs.byName[key]
+	shipped := slices.DeleteFunc(slices.Clone(all), func(p *Program) bool { return p.isForTests(".") })
+	if len(shipped) != 1 || len(all) == 1 || slices.ContainsFunc(l.images.byName[key], func(b *build) bool { return !isDevelopmentPath(b.file.Name, ".") }) {
+		return nil
+	}
+	for _, prefix := range append(shipped[0].moduleNames(), "") {
+		if fold(prefix)+key == fold(ref.name) {
+			return shipped[0]
 		}
 	}
 	return nil

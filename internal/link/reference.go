@@ -53,6 +53,10 @@ func parseReference(text string) reference {
 	for _, implied := range []string{"index.docker.io/", "docker.io/", "library/"} {
 		text = strings.TrimPrefix(text, implied)
 	}
+	// In ${REGISTRY}api the variable ends in a slash.
+	if rest, ok := strings.CutPrefix(text, recipe.Placeholder); ok && wholeName.MatchString(rest) {
+		text = recipe.Placeholder + "/" + rest
+	}
 	parts := strings.Split(text, "/")
 	ref.repository, ref.owners = text, parts[:len(parts)-1]
 	if name := parts[len(parts)-1]; !strings.Contains(name, recipe.Placeholder) {
@@ -61,7 +65,10 @@ func parseReference(text string) reference {
 	return ref
 }
 
-var variable = regexp.MustCompile(`\$\{[^}]*\}|\$\([^)]*\)|\$\w+|\{\{.*?\}\}|<[^>]*>`)
+var (
+	variable  = regexp.MustCompile(`\$\{[^}]*\}|\$\([^)]*\)|\$\w+|\{\{.*?\}\}|<[^>]*>`)
+	wholeName = regexp.MustCompile(`^[a-z][\w.-]*$`)
+)
 
 // fold drops what differs between a folder's name and an image's: case and separators.
 func fold(name string) string { return separators.Replace(strings.ToLower(name)) }

@@ -42,6 +42,8 @@ func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link) bool
 		return !changed && k.Basis != ByElimination
 	case isDevelopmentName(variant(k.Image.File)):
 		return true
+	case w.Unshipped && changed:
+		return false
 	case w.Platform != manifests.Compose:
 		return !changed || !k.Idle()
 	}
@@ -58,10 +60,7 @@ func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link) bool
 	if forDevelopment || !changed {
 		return !forDevelopment
 	}
-	hasSource := k.Image.File != "" && slices.ContainsFunc(c.Mounts, func(m manifests.Mount) bool {
-		return m.Source == "." || c.Build != nil && m.Source != "" && m.Source == c.Build.Context
-	})
-	return !k.Idle() && !k.Launch.Origin.GoRun && !hasSource && !isDevelopmentName(c.Name)
+	return !k.Idle() && !k.Launch.Origin.GoRun && !mountsSource(c) && !isDevelopmentName(c.Name)
 }
 
 // statedTargets returns the stages that a build file makes an image of.

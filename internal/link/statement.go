@@ -40,8 +40,13 @@ func (l *Linker) indexStatements(workloads []*manifests.Workload) {
 		}
 	}
 	for _, image := range images {
+		ref := parseReference(strings.TrimPrefix(image.Name, "ko://"))
+		// A build on the image of the same name only adds to it.
+		if b := l.statedBuild(image); b != nil && ref.name != "" && parseReference(b.image.Base).repository == ref.repository && !b.image.IsKnown() {
+			continue
+		}
 		x.folders[path.Dir(image.Pos.File)] = true
-		if ref := parseReference(strings.TrimPrefix(image.Name, "ko://")); ref.variable != "" {
+		if ref.variable != "" {
 			x.byVariable[ref.variable] = append(x.byVariable[ref.variable], image)
 		} else if ref.name != "" {
 			x.byRepository[ref.repository] = append(x.byRepository[ref.repository], image)
@@ -111,8 +116,7 @@ func (l *Linker) believe(statements []recipe.Image, ref reference) *source {
 				return &source{program: p, base: s.Base, build: s.Build, evidence: []finding.Related{why}}
 			}
 			b := l.statedBuild(s)
-			// A build on the image of the same name only adds to it.
-			if _, again := said[b]; b != nil && !again && l.mayShip(b, tool) && parseReference(b.image.Base).repository != ref.repository {
+			if _, again := said[b]; b != nil && !again && l.mayShip(b, tool) {
 				builds, said[b] = append(builds, b), s.Pos
 			}
 		}

@@ -260,7 +260,13 @@ func (r *run) sourceFile(at place, args []Word) {
 		return
 	}
 	var file *syntax.File
-	source := r.System.Read(Resolve(r.dir, args[0].Text))
+	var source *Source
+	if !strings.Contains(args[0].Text, "/") {
+		source = r.System.Read(args[0].Text)
+	}
+	if source == nil {
+		source = r.System.Read(Resolve(r.dir, args[0].Text))
+	}
 	if source != nil {
 		file, _ = source.parse() // one that does not parse is as good as unknown
 	}

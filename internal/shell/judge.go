@@ -222,6 +222,9 @@ func (r *run) ending() Ending {
 		case c.waits || p == Idle || r.endless && c.Repeated && p == Chore:
 			staying = i
 		case p != Chore:
+			if p != Server && !c.replaces && r.stayedForJob(i) {
+				continue
+			}
 			return r.inForeground(r.serviceUpTo(i))
 		}
 	}
@@ -234,6 +237,22 @@ func (r *run) ending() Ending {
 		return Ending{Command: r.trace[len(r.trace)-1], Purpose: Chore, Stop: r.Stop}
 	}
 	return Ending{}
+}
+
+// stayedForJob reports whether the script has waited for its service before command i, which then only cleans up.
+// A job is taken for the service if its name says so, or if a trap for the stop signal covers the wait.
+func (r *run) stayedForJob(i int) bool {
+	for n, w := range slices.Backward(r.trace[:i]) {
+		if !w.waits || w.Background {
+			continue
+		}
+		_, isCaught := w.traps.catching(r.stopSignal())
+		return r.Budget.Spend(i) && slices.ContainsFunc(r.trace[:n], func(c *Command) bool {
+			return c.Background && !c.at.job.dismissed && slices.Contains(w.awaited, c.at.job) &&
+				(r.purpose(c) == Server || isCaught && r.purpose(c) > Task)
+		})
+	}
+	return false
 }
 
 // inLoop judges a program that an endless loop runs between its sleeps: a
@@ -279,7 +298,7 @@ func (r *run) inForeground(i int) Ending {
 	case isCaught && r.Stop.Group:
 		e.Stop.Child = true
 		return e
-	case r.blind && !c.replaces && len(c.Args) > 0 && !strings.Contains(c.Args[0].Text, "/") && strings.Contains(c.Args[0].Text, "_"):
+	case r.blind && !c.replaces && len(c.Args) > 0 && isFunctionName(c.Args[0].Text):
 		e.Fault = Unsure // likely a function of the file that could not be read
 		return e
 	case c.at.piped:
@@ -300,6 +319,11 @@ func (r *run) inForeground(i int) Ending {
 		e.Edit = c.execEdit()
 	}
 	return e
+}
+
+// isFunctionName reports whether a command is named as functions are: run_as, log.info, lib::start.
+func isFunctionName(name string) bool {
+	return !strings.Contains(name, "/") && strings.ContainsAny(strings.TrimSuffix(name, ".sh"), "_.:")
 }
 
 // mayFollowService reports whether an earlier command looks more like the service than this one.

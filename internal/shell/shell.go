@@ -89,7 +89,7 @@ func (p Purpose) Serves() bool { return p >= Program }
 
 // A System is what a script finds around it.
 type System interface {
-	// Read returns the script at an absolute path, or nil if it is not known.
+	// Read returns the script at an absolute path or on PATH, or nil if it is not known.
 	Read(name string) *Source
 	// Exists reports whether a file is sure to be at an absolute path.
 	Exists(name string) bool

@@ -14,6 +14,9 @@ import (
 type system map[string]string
 
 func (s system) Read(name string) *shell.Source {
+	if !strings.Contains(name, "/") {
+		name = "/app/" + name // its PATH
+	}
 	if text, ok := s[name]; ok {
 		return shell.NewDocument(name, []byte(text)).Source()
 	}
@@ -101,6 +104,7 @@ func TestCommandStrings(t *testing.T) {
 		{"ok ok ok", []string{"exec app", "a && exec app", "V=x exec app", "exec app > log 2>&1", "exec $CMD", "eval exec app", "{ a; exec app; }"}},
 		{"hang ok ok", []string{"app", "a && app", "a; app", "V=x app", "$CMD", "set -e; app", "a\napp", "false || app"}},
 		{"hang ok hang", []string{"a\napp\n"}},
+		{"hang hang ok", []string{"set -e; a && app", "a; false || app", "a & app"}},
 		{"hang hang ok", []string{"app > log", "app 2>&1", "(app)", "(exec app)", "if a; then app; fi"}},
 		{"hang hang hang", []string{
 			"app | tee", "exec app | tee", "app; a", "app && a", "app || a", "app; exec a", "app & wait", "eval app", "f() { app; }; f",
@@ -139,12 +143,14 @@ func TestScriptFiles(t *testing.T) {
 			"one & two & wait; exec app",
 			`. "$(dirname "$0")/lib.sh"; start`,
 			`cd "$(cd "$(dirname "$0")" && pwd)"; source ./lib.sh; start`,
+			"source lib.sh; start",
+			start + "trap 'kill $p; wait $p' TERM; wait $p; other",
 			"until other; do sleep 1; done; exec app",
 			`while true; do s=$(other); if [ "$s" = 200 ]; then break; fi; sleep 1; done; exec app`,
 			`[ -n "$A" ] || exit 1; if [ -z "$B" ]; then exit 2; fi; exec app`,
 		}},
 		{"hang hang hang", []string{
-			"app", "exec 2>&1\napp", `eval "$CMD"`, "while true; do app; done", "app & wait", "exec app & wait", "app & exec tail -f log",
+			"app", "exec 2>&1\napp", `eval "$CMD"`, "while true; do app; done", "app & wait", "app & wait; other", "exec app & wait", "app & exec tail -f log",
 			"trap a TERM; app", start + "trap 'kill $p; wait $p' TERM; tail -f log",
 			start + "trap 'kill $p; wait $p' INT; wait $p",
 			"app | tee & p=$!; trap 'kill $p; wait $p' TERM; wait $p; wait",
@@ -276,6 +282,47 @@ func TestEdit(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+// The same script also runs with settings that the repository does not have.
+func TestNoExecWhereAnotherPathLosesByIt(t *testing.T) {
+	for _, text := range []string{
+		`run() { app "$@"; }; if [ "$CMD" = x ]; then run migrate; fi; run serve`,
+		`inner() { app; }; outer() { inner; }; [ "$CMD" = x ] && outer; outer`,
+		`run() { app "$@"; }; [ "$CMD" = x ] && V=$(run version); run`,
+		`if [ "$CMD" = x ]; then trap a EXIT; fi; app`,
+		`[ "$CMD" = x ] && command trap a EXIT; app`,
+		`enrol() { trap a EXIT; }; trap - EXIT; [ "$CMD" = x ] && enrol; app`,
+		`[ "$CMD" = x ] && . /app/hooks.sh; app`,
+	} {
+		if e := mainEnding(t, script(text, shell.Dash)); e.Fault != shell.NoExec || e.Edit != nil {
+			t.Errorf("%q: fault %d, with the edit %+v; want a missing exec and none", text, e.Fault, e.Edit)
+		}
+	}
+}
+
+func TestEditOfABackgroundJob(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\napp serve &\nwait $!\n":                            "a\nexec app serve\n",
+		"app & p=$!; trap 'kill $p' TERM; wait $p":             "app & p=$!; trap 'kill $p; wait $p' TERM; wait $p",
+		"set -e; app & p=$!; trap 'kill $p' TERM; wait $p":     "set -e; app & p=$!; trap 'kill $p; wait $p || true' TERM; wait $p",
+		"f() {\nkill $p\nexit\n}\ntrap f TERM; app & p=$!; wait": "f() {\nkill $p; wait $p\nexit\n}\ntrap f TERM; app & p=$!; wait",
+		"other &\napp &\nwait":                                 "",
+		"app &\nwait\na":                                       "",
+		"other & app & p=$!; trap 'kill $p' TERM; wait $p":     "",
+		`app & p=$!; trap "kill $p" TERM; wait $p`:             "",
+		"app & p=$!; trap 'kill $p && a' TERM; wait $p":        "",
+	} {
+		got := ""
+		if e := mainEnding(t, script(text, shell.Dash)).Edit; e != nil {
+			got = text[:e.Start] + e.Text + text[e.End:]
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		} else if got != "" && mainEnding(t, script(got, shell.Dash)).Fault != shell.NoFault {
+			t.Errorf("%q still has a fault", got)
 		}
 	}
 }

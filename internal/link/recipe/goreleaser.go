@@ -17,6 +17,8 @@ type goreleaserConfig struct {
 	Dockers     []goreleaserDocker
 	DockersV2   []goreleaserDocker `yaml:"dockers_v2"`
 	Kos         []goreleaserKo
+
+	variables map[string]string
 }
 
 type goreleaserBuild struct {
@@ -47,12 +49,16 @@ type goreleaserKo struct {
 
 var (
 	projectNameAction = regexp.MustCompile(`\{\{-?\s*\.ProjectName\s*-?\}\}`)
+	envAction         = regexp.MustCompile(`\{\{-?\s*\.Env\.(\w+)\s*-?\}\}`)
 	templateAction    = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 )
 
-// fill puts the project's name into a template, and a placeholder for all else.
+// fill puts the project's name and the file's own variables into a template, and a placeholder for all else.
 func (c *goreleaserConfig) fill(template string) string {
-	text := projectNameAction.ReplaceAllLiteralString(template, cmp.Or(c.ProjectName, Placeholder))
+	text := fillFields(envAction, template, func(action string) string {
+		return cmp.Or(c.variables[envAction.FindStringSubmatch(action)[1]], Placeholder)
+	})
+	text = projectNameAction.ReplaceAllLiteralString(text, cmp.Or(c.ProjectName, Placeholder))
 	return strings.Join(strings.Fields(templateAction.ReplaceAllLiteralString(text, Placeholder)), "")
 }
 
@@ -60,6 +66,12 @@ func (b *Book) readGoReleaser(file string, data []byte) error {
 	var config goreleaserConfig
 	if err := yaml.Unmarshal(data, &config); err != nil {
 		return err
+	}
+	config.variables = map[string]string{"GITHUB_REPOSITORY": b.project}
+	for _, setting := range config.Env {
+		if name, value, _ := strings.Cut(setting, "="); !strings.Contains(value, "{{") {
+			config.variables[name] = value
+		}
 	}
 	dir := path.Dir(file)
 	if path.Base(dir) == ".config" {

@@ -96,6 +96,11 @@ func isMakePattern(target string) bool { return strings.Contains(target, "%") }
 // hasStem reports whether a goal may well be one for a pattern rule, such as image-api.
 func hasStem(goal string) bool { return strings.ContainsAny(goal, "-_./") }
 
+// checkGoal matches the goals that check or prepare the source. They are most of those that a pipeline runs.
+var checkGoal = regexp.MustCompile(`(^|[-_./])(tests?|e2e|lint|vet|fmt|check|verify|cover|coverage|generate|codegen|docs|clean|deps|tools)($|[-_./])`)
+
+func mayShip(goal string) bool { return !checkGoal.MatchString(goal) }
+
 // Make returns what make builds when a Dockerfile runs it in a folder of the repository.
 func (b *Book) Make(dir string, args []string, env map[string]string) []Binary {
 	scratch := &Book{fsys: b.fsys, top: ".", budget: &shell.Budget{}}
@@ -125,6 +130,9 @@ func (b *Book) callMake(s step, args []string) {
 	}
 	// A Makefile that is read whole gains nothing from a second run with the same variables.
 	if s.tool == Make && s.depth == 0 && !s.closed && len(given) == 0 && len(names) > 1 && !slices.ContainsFunc(goals, hasStem) {
+		return
+	}
+	if !s.closed && len(goals) > 0 && !slices.ContainsFunc(goals, mayShip) {
 		return
 	}
 	key := fmt.Sprint(s.dir, names, goals, given, s.env)

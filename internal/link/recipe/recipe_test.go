@@ -99,8 +99,15 @@ func TestLimits(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("A = b\nx:\n\tdocker build -t $(A) . && go build -o $@")
 	f.Add("builds: [{main: .}]\nbuild: {artifacts: [{image: a}]}")
+	f.Add("jobs: {a: {strategy: {matrix: {s: [a], include: [{t: b}]}}, steps: [{run: 'docker build -t ${{ matrix.s }} .'}, {uses: docker/build-push-action@v6, with: {tags: a}}]}}")
+	f.Add(".t: {script: ['docker build -t $N .']}\na: {extends: .t, parallel: {matrix: [{N: [a, b]}]}}")
+	f.Add("variable \"V\" { default = \"a\" }\ntarget \"t\" {\nmatrix = { s = [V] }\nname = s\ninherits = [\"t\"]\ntags = [for x in [s] : format(\"%s\", x)]\n}")
+	f.Add("def f(n, d='x'):\n  docker_build('r/%s' % n, '.', dockerfile='{}'.format(d))\nfor k, v in {'a': 'b'}.items():\n  f(k, v)\nlocal(['go', 'build'])")
+	f.Add("cd \"$(dirname $0)\"; for s in a b; do docker build -t $s -f $s.image .; done; sed s/IMAGE/a/; ko build -B ./a")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, name := range []string{"Makefile", "skaffold.yaml", ".goreleaser.yaml", ".ko.yaml"} {
+		for _, name := range []string{
+			"Makefile", "skaffold.yaml", ".goreleaser.yaml", ".ko.yaml", ".github/workflows/a.yml", ".gitlab-ci.yml", "docker-bake.hcl", "docker-bake.json", "Tiltfile", "a.sh",
+		} {
 			for _, image := range read(name, text).Images {
 				if image.Pos.File != name {
 					t.Errorf("%+v is not placed in %s", image, name)

@@ -48,10 +48,15 @@ var (
 )
 
 func (b *Book) readScript(file string, data []byte) error {
-	if buildsSomething.Match(data) {
-		// Build scripts are run from the root, unless they move to their own folder.
-		b.run(step{tool: Script, pos: finding.Position{File: file}, dir: b.checkout(), source: shell.NewDocument(file, data).Source()}, string(data))
+	if !buildsSomething.Match(data) {
+		return nil
 	}
+	// A build script is run from the root, unless it lies beside a Dockerfile and never names that folder.
+	dir, own := b.checkout(), path.Dir(file)
+	if b.exists(path.Join(own, "Dockerfile")) && !strings.Contains(string(data), path.Base(own)+"/") {
+		dir = path.Join(root, own)
+	}
+	b.run(step{tool: Script, pos: finding.Position{File: file}, dir: dir, source: shell.NewDocument(file, data).Source()}, string(data))
 	return nil
 }
 
