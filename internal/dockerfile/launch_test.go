@@ -45,10 +45,10 @@ func TestCommand(t *testing.T) {
 func TestOnbuild(t *testing.T) {
 	const parent = "FROM debian AS a\nCMD [\"old\"]\nONBUILD ENV N=x\nONBUILD CMD new $N\n"
 	for rest, want := range map[string]string{
-		"":                                    "old",
-		"FROM a":                              "new x",
-		"FROM a\nCMD [\"own\"]":               "own",
-		"FROM a AS b\nCMD [\"own\"]\nFROM b":  "own",
+		"":                                   "old",
+		"FROM a":                             "new x",
+		"FROM a\nCMD [\"own\"]":              "own",
+		"FROM a AS b\nCMD [\"own\"]\nFROM b": "own",
 		"FROM debian\nCOPY --from=a /a /a\nCMD [\"own\"]": "own",
 	} {
 		if got := argv(launch(t, parent+rest)); got != want {
@@ -194,6 +194,7 @@ func TestOrigin(t *testing.T) {
 		ships("ARG S\nRUN go build -o /a ./cmd/$S", "/a"):                                                            "name a by [S]",
 		ships("RUN go build -o /a example.com/shop/v2/cmd/api", "/a"):                                                "import example.com/shop/v2/cmd/api",
 		ships("RUN go build -o bin/ ./cmd/...", "/src/bin/web"):                                                      "web below cmd",
+		builder + "RUN go install ./...\nCMD [\"time\"]" + files + "-- cmd/time/main.go --\n":                        "time below .",
 		ships("RUN make release", "/src/dist/web"):                                                                   "web below .",
 		builder + "RUN go install ./cmd/api\nCMD [\"api\"]" + files:                                                  "dir cmd/api",
 		builder + `CMD ["go", "run", "./cmd/web"]` + files:                                                           "dir cmd/web",
@@ -201,7 +202,7 @@ func TestOrigin(t *testing.T) {
 		"-- cmd/api/Dockerfile --\n" + ships("RUN go build -o /a ./cmd/api", "/a"):                                   "dir cmd/api",
 		alpine + "ARG TARGETARCH\nCOPY dist/web-$TARGETARCH /app\nCMD [\"/app\"]":                                    "name web-amd64",
 		alpine + "COPY dist/web /usr/local/bin\nCMD [\"web\"]":                                                       "name web",
-		"FROM acme/source\nWORKDIR /go/src/example.com/shop/cmd/api\nRUN go build -o /a .\nCMD [\"/a\"]": "import example.com/shop/cmd/api",
+		"FROM acme/source\nWORKDIR /go/src/example.com/shop/cmd/api\nRUN go build -o /a .\nCMD [\"/a\"]":             "import example.com/shop/cmd/api",
 		alpine + "RUN apk add caddy\nCMD [\"caddy\"]":                                                                "caddy from elsewhere",
 		node + `CMD ["node", "a.js"]`:                                                                                "not Go",
 		"FROM rust AS b\nRUN cargo build\nFROM debian\nCOPY --from=b /t/a /a\nCMD [\"/a\"]":                          "not Go",

@@ -90,12 +90,22 @@ func (b *goBuild) find(q *search, _ *layer, name string) file {
 	for _, target := range b.Targets {
 		switch built := b.defaultName(q, target); {
 		case strings.HasSuffix(target, "...") || built == "":
-			best = b.product(compiled, path.Base(name), target)
+			if !isWellKnown(path.Base(name)) || b.hasPackage(q, target, path.Base(name)) {
+				best = b.product(compiled, path.Base(name), target)
+			}
 		case matches(path.Base(name), built):
 			return b.product(sure, built, target)
 		}
 	}
 	return best
+}
+
+// hasPackage reports whether a pattern such as ./cmd/... takes in a folder of some name.
+func (b *goBuild) hasPackage(q *search, pattern, name string) bool {
+	dir := shell.Resolve(b.dir, strings.TrimSuffix(pattern, "..."))
+	return slices.ContainsFunc([]string{name, "cmd/" + name}, func(folder string) bool {
+		return q.find(b.view, path.Join(dir, folder, "*.go")).inRepo
+	})
 }
 
 func (b *goBuild) product(c certainty, name, target string) file {

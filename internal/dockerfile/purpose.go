@@ -71,6 +71,14 @@ func isOtherRuntime(name string) bool {
 	return interpreters[withoutVersion(name)] || servers[withoutVersion(name)] || servers[name]
 }
 
+// isWellKnown reports whether a command is likelier to come with the base image than from the repository.
+func isWellKnown(name string) bool {
+	_, isShell := dialects[name]
+	_, isLauncher := launchers[name]
+	return isShell || isLauncher || chores[name] || buildTools[name] || packageRunners[name] || isOtherRuntime(name) ||
+		name == "su" || name == "runuser" || name == "nc" || path.Ext(name) == ".sh"
+}
+
 // IsOtherLanguage reports whether a command is clearly not that of a Go program.
 func IsOtherLanguage(command string) bool {
 	name := path.Base(command)

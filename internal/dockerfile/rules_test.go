@@ -79,6 +79,7 @@ func TestShellWrapper(t *testing.T) {
 		{"bash by habit", debian + `CMD ["bash", "-o", "pipefail", "-ec", "app"]`, "shell-wrapper note Dockerfile:2"},
 		{"ash by habit", alpine + `CMD ["sh", "-c", "app"]`, "shell-wrapper note Dockerfile:2"},
 		{"bash after a list", debian + `CMD ["bash", "-c", "set -e; mkdir a && app"]`, "shell-wrapper error Dockerfile:2"},
+		{"no package is named bash", "FROM golang\n" + `CMD ["bash", "-c", "app; echo done"]` + "\nCOPY . .\nRUN go install ./...", "shell-wrapper error Dockerfile:2"},
 		{"unknown shell", "FROM acme/base\n" + `CMD ["sh", "-c", "app"]`, "shell-wrapper warning Dockerfile:2"},
 		{"a note hides no launcher", debian + `CMD ["bash", "-c", "go run ."]`, "shell-wrapper note Dockerfile:2; launcher-drops-signal warning Dockerfile:2"},
 		{"split", debian + "ENTRYPOINT [\"sh\", \"-c\"]\nCMD [\"app\"]", "shell-wrapper error Dockerfile:3"},

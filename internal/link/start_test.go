@@ -111,14 +111,14 @@ func TestComposeHidesNoFaultOfTheImage(t *testing.T) {
 	image := file("Dockerfile", "FROM debian\nCOPY api /bin/\nEXPOSE 80\nCMD api serve")
 	const fault = "shell-form error Dockerfile fix"
 	for name, want := range map[string]string{
-		file("compose.dev.yaml", "services: {x: {build: ., command: [api, -v]}}"):                   fault,
-		file("test/compose.yaml", "services: {x: {build: .., entrypoint: [api]}}"):                  fault,
-		file(".devcontainer/compose.yaml", "services: {x: {build: .., command: [api]}}"):            fault,
-		file("compose.yaml", "services: {x: {build: ., command: [go, test, ./...]}}"):               fault,
-		file("compose.yaml", "services: {x: {build: ., command: [api], volumes: ['.:/src']}}"):      fault,
-		file("compose.yaml", "services: {api-dev: {build: ., command: [api]}}"):                     fault,
-		file("compose.yaml", "services: {x: {build: ., command: []}}"):                              fault,
-		file("compose.yaml", "services: {x: {build: ., command: [api, serve], restart: always}}"):   "",
+		file("compose.dev.yaml", "services: {x: {build: ., command: [api, -v]}}"):                     fault,
+		file("test/compose.yaml", "services: {x: {build: .., entrypoint: [api]}}"):                    fault,
+		file(".devcontainer/compose.yaml", "services: {x: {build: .., command: [api]}}"):              fault,
+		file("compose.yaml", "services: {x: {build: ., command: [go, test, ./...]}}"):                 fault,
+		file("compose.yaml", "services: {x: {build: ., command: [api], volumes: ['.:/src']}}"):        fault,
+		file("compose.yaml", "services: {api-dev: {build: ., command: [api]}}"):                       fault,
+		file("compose.yaml", "services: {x: {build: ., command: []}}"):                                fault,
+		file("compose.yaml", "services: {x: {build: ., command: [api, serve], restart: always}}"):     "",
 		file("compose.yaml", "services: {x: {build: ., entrypoint: [api], restart: unless-stopped}}"): "",
 	} {
 		if got := findings(check(t, image+name)); got != want {

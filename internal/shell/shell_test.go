@@ -305,15 +305,15 @@ func TestNoExecWhereAnotherPathLosesByIt(t *testing.T) {
 
 func TestEditOfABackgroundJob(t *testing.T) {
 	for text, want := range map[string]string{
-		"a\napp serve &\nwait $!\n":                            "a\nexec app serve\n",
-		"app & p=$!; trap 'kill $p' TERM; wait $p":             "app & p=$!; trap 'kill $p; wait $p' TERM; wait $p",
-		"set -e; app & p=$!; trap 'kill $p' TERM; wait $p":     "set -e; app & p=$!; trap 'kill $p; wait $p || true' TERM; wait $p",
+		"a\napp serve &\nwait $!\n":                              "a\nexec app serve\n",
+		"app & p=$!; trap 'kill $p' TERM; wait $p":               "app & p=$!; trap 'kill $p; wait $p' TERM; wait $p",
+		"set -e; app & p=$!; trap 'kill $p' TERM; wait $p":       "set -e; app & p=$!; trap 'kill $p; wait $p || true' TERM; wait $p",
 		"f() {\nkill $p\nexit\n}\ntrap f TERM; app & p=$!; wait": "f() {\nkill $p; wait $p\nexit\n}\ntrap f TERM; app & p=$!; wait",
-		"other &\napp &\nwait":                                 "",
-		"app &\nwait\na":                                       "",
-		"other & app & p=$!; trap 'kill $p' TERM; wait $p":     "",
-		`app & p=$!; trap "kill $p" TERM; wait $p`:             "",
-		"app & p=$!; trap 'kill $p && a' TERM; wait $p":        "",
+		"other &\napp &\nwait":                                   "",
+		"app &\nwait\na":                                         "",
+		"other & app & p=$!; trap 'kill $p' TERM; wait $p":       "",
+		`app & p=$!; trap "kill $p" TERM; wait $p`:               "",
+		"app & p=$!; trap 'kill $p && a' TERM; wait $p":          "",
 	} {
 		got := ""
 		if e := mainEnding(t, script(text, shell.Dash)).Edit; e != nil {

@@ -267,6 +267,7 @@ func (r *run) afterCommand(cmd *Command) {
 	}
 	service := r.jobs[r.service]
 	switch name := cmd.Args[0].Base(); {
+	case service.ended:
 	case name == "pkill" || name == "killall":
 		if service.signal == 0 {
 			service.signal = r.stopSignal()

@@ -215,6 +215,9 @@ func matrixOf(node *yaml.Node) []texts {
 			jobs = append(jobs, extra)
 		}
 	}
+	if len(jobs) > 1 && len(jobs[0]) == 0 { // the matrix has nothing but include
+		return jobs[1:]
+	}
 	return jobs
 }
 

@@ -28,7 +28,7 @@ func checkImages(t *testing.T, cases []imagesCase) {
 			book := Read(fsys, slices.Sorted(maps.Keys(fsys)))
 			var got []string
 			for _, i := range book.Images {
-				text := fmt.Sprintln(i.Name, "=", i.Dockerfile, i.Package.Spec, i.Target, strings.Trim(fmt.Sprint(i.Args), "map[]"))
+				text := fmt.Sprintln(i.Name, "=", i.Dockerfile, i.Package.Spec, i.Target, strings.Trim(strings.TrimPrefix(fmt.Sprint(i.Args), "map"), "[]"))
 				got = append(got, strings.ReplaceAll(strings.Join(strings.Fields(text), " "), Placeholder, "?"))
 			}
 			slices.Sort(got)
