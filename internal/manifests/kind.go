@@ -63,8 +63,11 @@ var releaseKinds = map[string]string{
 // IsRelease reports whether an object has Flux or Argo CD deploy something.
 func IsRelease(object *yamltree.Node) bool {
 	group := releaseKinds[object.Str("kind")]
-	return group != "" && group == groupOf(object)
+	return group != "" && group == groupOf(object) || object.Str("kind") == "HelmRelease" && groupOf(object) == FirstFluxGroup
 }
+
+// FirstFluxGroup is the group of the HelmRelease of Flux 1.
+const FirstFluxGroup = "helm.fluxcd.io"
 
 // MayInstallChart reports whether an object is a HelmRelease, an Application or an ApplicationSet.
 func MayInstallChart(object *yamltree.Node) bool {

@@ -16,7 +16,7 @@ const listYourself = argoYourself + " for each Application"
 // applicationSet reads the Application of each element of a list generator (Generators-List.md).
 func (r *reader) applicationSet(object *yamltree.Node) {
 	spec := object.Get("spec")
-	for _, generator := range spec.Get("generators").Elements() {
+	for _, generator := range r.list(spec.Field("generators")) {
 		list := generator.Get("list")
 		template := yamltree.Merge(spec.Get("template"), overrides(list.Get("template")), nil)
 		switch {
@@ -28,7 +28,7 @@ func (r *reader) applicationSet(object *yamltree.Node) {
 		case list.Get("elementsYaml").IsSet() || generator.Get("selector").IsSet() || spec.Get("templatePatch").IsSet():
 			r.skip(generator.At, "an ApplicationSet with elementsYaml, a selector or a templatePatch is not expanded", listYourself)
 		default:
-			r.expand(template, list.Get("elements").Elements(), spec.Get("goTemplate").IsTrue(), object.At.File)
+			r.expand(template, r.list(list.Field("elements")), spec.Get("goTemplate").IsTrue(), object.At.File)
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (r *reader) expand(template *yamltree.Node, elements []*yamltree.Node, goTe
 		}
 		r.application(template.Rewrite(func(_ string, n *yamltree.Node) {
 			if strings.Contains(n.Text, "{{") && r.expanded <= yamltree.MaxFileValues {
-				fill(n, element, goTemplate)
+				r.fill(n, element, goTemplate)
 			}
 			if r.expanded++; n.IsScalar() {
 				r.expanded += n.Count()
@@ -67,14 +67,20 @@ func (r *reader) expand(template *yamltree.Node, elements []*yamltree.Node, goTe
 
 var (
 	action = regexp.MustCompile(`\{\{.*?\}\}`)
-	// goField matches the actions of a Go template that are followed: a field, perhaps in quotes.
-	goField = regexp.MustCompile(`^\.([\w.]+)(\s*\|\s*quote)?$`)
+	// plainField matches the actions of a Go template that are traced to their parameter: a field, perhaps in quotes.
+	plainField = regexp.MustCompile(`\{\{ *\.([\w.]+)( *\| *quote)? *\}\}`)
 	// control matches an action that decides which text is kept.
 	control = regexp.MustCompile(`\{\{-?\s*(?:if|range|with)\b`)
 )
 
 // fill puts an element's parameters into a string. A line that gets one is set where that is.
-func fill(n, element *yamltree.Node, goTemplate bool) {
+func (r *reader) fill(n, element *yamltree.Node, goTemplate bool) {
+	if goTemplate && strings.Contains(plainField.ReplaceAllString(n.Text, ""), "{{") {
+		if text, ok := r.runTemplate(n.Text, element); ok {
+			n.Text, n.Lines, n.At = text, nil, n.At.ReadOnly()
+			return
+		}
+	}
 	var text strings.Builder
 	lines := slices.Clone(n.Lines)
 	n.Unknown = n.Unknown || goTemplate && control.MatchString(n.Text)
@@ -113,7 +119,7 @@ func parameter(written string, element *yamltree.Node, goTemplate bool) (value *
 		}
 		return element.Get(name), false
 	}
-	m := goField.FindStringSubmatch(name)
+	m := plainField.FindStringSubmatch(written)
 	if m == nil {
 		return nil, false
 	}

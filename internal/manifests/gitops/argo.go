@@ -30,6 +30,7 @@ func sources(spec *yamltree.Node) []*yamltree.Node {
 // application reads an Application that is written in file.
 func (r *reader) application(object *yamltree.Node, file string) {
 	spec := object.Get("spec")
+	r.list(spec.Field("sources"))
 	for _, source := range sources(spec) {
 		if chart := source.Field("chart"); chart.Value.Str() != "" {
 			r.skipChart(chart.At)
@@ -48,7 +49,7 @@ func (r *reader) application(object *yamltree.Node, file string) {
 		case !r.Charts.Has(dir) && source.Get("helm") != nil:
 			r.skipChart(folder.At)
 		case !exists:
-			r.skip(folder.At, "the folder that this Application deploys is not in the repository", "check the repository that has it")
+			r.skip(folder.At, "the folder "+folder.Value.Text+" that this Application deploys is not in the repository", "check the repository that has it")
 		case source.Get("plugin") != nil:
 			r.skip(source.Field("plugin").At, "the Application's plugin is not run", argoYourself)
 		case r.Charts.Has(dir) && source.Get("kustomize") == nil && source.Get("directory") == nil:
@@ -90,7 +91,7 @@ func (r *reader) overridden(source *yamltree.Node, dir, name string) (*yamltree.
 // argoFiles reads valueFiles, which go on top of values.yaml.
 func (r *reader) argoFiles(release *Release, spec, source *yamltree.Node, root string) bool {
 	optional := source.Get("helm", "ignoreMissingValueFiles").IsTrue()
-	for _, entry := range withVariables(source.Get("helm", "valueFiles")).Elements() {
+	for _, entry := range r.list(source.Get("helm").Field("valueFiles")) {
 		name := path.Join(release.Chart, entry.Text)
 		first, rest, _ := strings.Cut(entry.Text, "/")
 		lender := slices.IndexFunc(sources(spec), func(s *yamltree.Node) bool { return "$"+s.Str("ref") == first })
@@ -151,9 +152,10 @@ func (r *reader) argoValues(release *Release, options *yamltree.Node) bool {
 	}
 	values, ok := read(inline)
 	release.Values = append(release.Values, values...)
+	parameters := r.list(options.Field("parameters"))
 	// Helm applies each --set before any --set-string.
 	for _, asString := range []bool{false, true} {
-		for _, parameter := range withVariables(options.Get("parameters")).Elements() {
+		for _, parameter := range parameters {
 			if name := parameter.Str("name"); name != "" && parameter.Get("forceString").IsTrue() == asString {
 				value := cmp.Or(parameter.Get("value"), yamltree.Text("", parameter.At.ReadOnly()))
 				release.Values = append(release.Values, helm.Values{Path: name, Tree: value, AsString: asString})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gracelint/gracelint/internal/manifests"
 	"github.com/gracelint/gracelint/internal/manifests/helm"
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
@@ -15,6 +16,10 @@ import (
 func (r *reader) helmRelease(object *yamltree.Node) {
 	spec, name, namespace := object.Get("spec"), nameOf(object), object.Str("metadata", "namespace")
 	chart := spec.Get("chart", "spec")
+	if strings.HasPrefix(object.Str("apiVersion"), manifests.FirstFluxGroup) {
+		r.skip(object.At, "a HelmRelease of Flux 1 is not read", renderYourself)
+		return
+	}
 	if ref := spec.Field("chartRef"); ref.Value.IsSet() {
 		found := r.find(object, ref.Value.Str("kind"), ref.Value.Str("name"), cmp.Or(ref.Value.Str("namespace"), namespace))
 		if chart = found.Get("spec"); chart == nil {
@@ -45,13 +50,13 @@ func (r *reader) helmRelease(object *yamltree.Node) {
 
 // fluxDefaults reads the files that take the place of values.yaml.
 func (r *reader) fluxDefaults(release *Release, chart *yamltree.Node, root string) bool {
-	entries := chart.Get("valuesFiles").Elements()
+	entries := r.list(chart.Field("valuesFiles"))
 	if old := chart.Get("valuesFile"); old.Str() != "" {
 		// This older field goes on top of values.yaml, and below the others (GetValuesFiles).
 		entries = slices.Concat([]*yamltree.Node{yamltree.Text(path.Join(chart.Str("chart"), "values.yaml"), old.At), old}, entries)
 	}
 	for _, entry := range entries {
-		values, ok := r.valuesFile(withVariables(entry), path.Join(root, entry.Str()), chart.Get("ignoreMissingValuesFiles").IsTrue())
+		values, ok := r.valuesFile(entry, path.Join(root, entry.Str()), chart.Get("ignoreMissingValuesFiles").IsTrue())
 		if !ok {
 			return false
 		}
@@ -67,7 +72,7 @@ func (r *reader) fluxDefaults(release *Release, chart *yamltree.Node, root strin
 // fluxValues reads valuesFrom and values. An entry with a targetPath beats all else.
 func (r *reader) fluxValues(release *Release, object *yamltree.Node) bool {
 	var targeted []helm.Values
-	for _, from := range object.Get("spec", "valuesFrom").Elements() {
+	for _, from := range r.list(object.Get("spec").Field("valuesFrom")) {
 		kind, name := from.Str("kind"), from.Str("name")
 		var store, text *yamltree.Node
 		if kind == "ConfigMap" {

@@ -247,6 +247,15 @@ func withVariables(tree *yamltree.Node) *yamltree.Node {
 	})
 }
 
+// list returns the items of a field, and reports one that is no list.
+func (r *reader) list(f yamltree.Field) []*yamltree.Node {
+	value := withVariables(f.Value)
+	if value.IsSet() && !value.Is(yamltree.List) && !value.Unknown {
+		r.refuse(f.At, "Kubernetes refuses this manifest: "+f.Key+" must be a list")
+	}
+	return value.Elements()
+}
+
 // mapping returns the source for values that are written out. It reports false if they are no mapping.
 func (r *reader) mapping(tree *yamltree.Node) ([]helm.Values, bool) {
 	switch tree = withVariables(tree); {

@@ -322,7 +322,7 @@ func (w *writer) call(s *site, name string) {
 		s.effect = max(s.effect, changes)
 	}
 	s.dumps, s.hashes, s.tests = s.dumps || dumping[name], s.hashes || hashing[name], s.tests || !presence[name]
-	s.parses = s.parses || name == "fromYaml"
+	s.parses, s.requires = s.parses || name == "fromYaml", s.requires || name == "required"
 	if w.file != nil && w.callers[name] == nil {
 		w.callers[name] = s
 	}

@@ -22,6 +22,11 @@ const placeholder = manifests.Placeholder
 // shutdownText matches text that may set how a pod stops, or whether there is one.
 var shutdownText = regexp.MustCompile(`(?i)grace|shutdown|drain|lifecycle|preStop|stopSignal|containers:|^seconds$`)
 
+// reminder matches a value that only asks to be replaced.
+var reminder = regexp.MustCompile(`(?i)(?:change|replace|fill|set)[-_ ]?(?:me|it|this)\b|^(?:todo|placeholder|required|x{3,}|<.*>)$`)
+
+const maxReminderSize = 64
+
 // A demand is a value that the chart needs, and that the repository does not hold.
 type demand struct {
 	at      finding.Position
@@ -47,12 +52,18 @@ type demandedSlot struct {
 	filled bool
 }
 
+// needs is what lasts from one rendering of a variant to the next.
+type needs struct {
+	demanded map[slot]demandedSlot
+	// parents lists, in order, the slots that got a mapping to hold a required value.
+	parents []slot
+}
+
 // placeholders is the tracer's record of demands.
 type placeholders struct {
-	// demanded lasts from one rendering of a variant to the next.
-	demanded map[slot]demandedSlot
-	tables   []map[string]any
-	numbers  map[uintptr]int
+	*needs
+	tables  []map[string]any
+	numbers map[uintptr]int
 	// latest stands for a placeholder whose slot is lost, as in a copy.
 	latest *demand
 	// refusal is the message of a call to fail that no placeholder answers.
@@ -65,19 +76,31 @@ type dependence struct {
 	// derived is true if even whether its value is true is not known.
 	derived bool
 	empty   []emptySlot
+	// causes are the conditions that it ran under, if it sets a variable, and what gave the text of a template that it included.
+	causes []*run
 }
 
 // fill numbers the mappings of the values, and puts placeholders in the slots that were demanded so far.
-func (t *tracer) fill(values any, demanded map[slot]demandedSlot) {
-	t.demanded, t.numbers = demanded, map[uintptr]int{}
+func (t *tracer) fill(values any, found *needs) {
+	t.needs, t.numbers = found, map[uintptr]int{}
 	if t.callers["required"] != nil || t.callers["fail"] != nil {
 		t.number(values)
 	}
-	for _, s := range slices.SortedFunc(maps.Keys(demanded), func(a, b slot) int { return cmp.Or(a.table-b.table, cmp.Compare(a.key, b.key)) }) {
-		if t.latest = demanded[s].demand; demanded[s].filled {
+	for _, s := range t.parents {
+		t.addParent(s)
+	}
+	for _, s := range slices.SortedFunc(maps.Keys(t.demanded), func(a, b slot) int { return cmp.Or(a.table-b.table, cmp.Compare(a.key, b.key)) }) {
+		if t.latest = t.demanded[s].demand; t.demanded[s].filled {
 			t.tables[s.table][s.key] = placeholder
 		}
 	}
+}
+
+func (t *tracer) addParent(s slot) map[string]any {
+	table := map[string]any{}
+	t.tables[s.table][s.key] = table
+	t.number(table)
+	return table
 }
 
 func (t *tracer) number(value any) {
@@ -132,8 +155,13 @@ func (t *tracer) follow(r *run, value any, path []string) {
 			r.demand, r.derived = d.demand, r.derived || !d.filled
 			return
 		}
+		if value == nil && r.site.requires && i < len(path)-1 {
+			t.parents = append(t.parents, slot{number, key})
+			value = t.addParent(slot{number, key})
+			continue
+		}
 		v := reflect.ValueOf(value)
-		if value == nil || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 && i == len(path)-1 {
+		if value == nil || v.Kind() == reflect.String && v.Len() < maxReminderSize && reminder.MatchString(v.String()) || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 && i == len(path)-1 {
 			r.empty = append(r.empty, emptySlot{slot{number, key}, i == len(path)-1 && (value == nil || v.Kind() == reflect.String)})
 			return
 		}
@@ -143,12 +171,24 @@ func (t *tracer) follow(r *run, value any, path []string) {
 	}
 }
 
-// emptySlots returns those that a run read, or that reached it. Where some can be filled, it returns only these.
-func (r *run) emptySlots() []emptySlot {
+// conditions returns the runs of the innermost if, with and range actions around a site.
+func (f *frame) conditions(s *site) []*run {
+	const most = 4
+	var runs []*run
+	for g := s.guard; g != nil && len(runs) < most; g = g.guard {
+		runs = append(runs, f.dots[g])
+	}
+	return runs
+}
+
+// emptySlots returns those that a run read, or that reached it, perhaps through its causes. Where some can be filled, it returns only these.
+func (r *run) emptySlots(withCauses bool) []emptySlot {
 	var found []emptySlot
 	queue := []*run{r}
 	for i := 0; i < len(queue) && i < maxTraced; i++ {
-		found, queue = append(found, queue[i].empty...), append(queue, queue[i].inputs...)
+		if found, queue = append(found, queue[i].empty...), append(queue, queue[i].inputs...); withCauses {
+			queue = append(queue, queue[i].causes...)
+		}
 	}
 	if slices.ContainsFunc(found, func(s emptySlot) bool { return s.fillable }) {
 		return slices.DeleteFunc(found, func(s emptySlot) bool { return !s.fillable })
@@ -173,7 +213,7 @@ func (t *tracer) required(message string, value any) any {
 		return value
 	}
 	r := t.top().running
-	r.demand, r.derived = t.demand(message, r.emptySlots()), r.derived || r.site.tests
+	r.demand, r.derived = t.demand(message, r.emptySlots(false)), r.derived || r.site.tests
 	return placeholder
 }
 
@@ -187,9 +227,12 @@ func (t *tracer) fail(message string) (string, error) {
 		if condition.demand != nil {
 			return "", nil
 		}
-		if slots := condition.emptySlots(); len(slots) > 0 {
-			t.demand(message, slots)
-			return "", nil
+		// A chart may gather its complaints first, and fail if there are any.
+		for _, withCauses := range []bool{false, true} {
+			if slots := condition.emptySlots(withCauses); len(slots) > 0 {
+				t.demand(message, slots)
+				return "", nil
+			}
 		}
 		break
 	}

@@ -47,7 +47,7 @@ func (r *renderer) render(ctx context.Context, v variant) (reading manifests.Rea
 		return reading, false
 	}
 	var t *tracer
-	demanded, overruns := map[slot]demandedSlot{}, r.overruns
+	found, overruns := &needs{demanded: map[slot]demandedSlot{}}, r.overruns
 	for range maxRounds {
 		t = newTracer(ctx, r.loader.program, maps.Clone(r.endless))
 		c, values, err := r.prepare(v, given, t)
@@ -55,9 +55,9 @@ func (r *renderer) render(ctx context.Context, v variant) (reading manifests.Rea
 			reading.Report = r.explainLoad(err)
 			return reading, false
 		}
-		known := len(demanded)
-		t.fill(values["Values"], demanded)
-		if reading.Report = r.execute(c, values, t); len(demanded) == known || r.overruns > overruns {
+		known := len(found.demanded)
+		t.fill(values["Values"], found)
+		if reading.Report = r.execute(c, values, t); len(found.demanded) == known || r.overruns > overruns {
 			break
 		}
 	}

@@ -43,6 +43,8 @@ type site struct {
 	key string
 	// prints is true if the action's value goes to the output, and dumps if it spells out a whole mapping.
 	prints, dumps bool
+	// requires is true if it calls required.
+	requires bool
 	// hashes is true if it takes a checksum, which nothing reads but to see that it changed.
 	hashes bool
 	// tests is true if it does more with a value than ask whether it is set, and compares if it holds it against a number.

@@ -49,6 +49,8 @@ type frame struct {
 	dots      map[*site]*run
 	// guessed is set if a placeholder decides that the frame runs, and demand if one shapes its output.
 	guessed, demand *demand
+	// causes are the conditions and actions that its output comes of.
+	causes []*run
 }
 
 // A tracer follows one rendering: it counts the work, and records where each piece of output comes from.
@@ -92,7 +94,8 @@ func newTracer(ctx context.Context, p *program, failed map[*site]bool) *tracer {
 	own.sites, own.callers, own.bodies = slices.Clip(p.sites), maps.Clone(p.callers), maps.Clone(p.bodies)
 	return &tracer{
 		program: &own, meter: meter{ctx: ctx, deadline: time.Now().Add(MaxRenderTime)}, failed: failed,
-		origins: map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},
+		placeholders: placeholders{needs: &needs{}},
+		origins:      map[uintptr]*yamltree.Node{}, effects: map[*yamltree.Node]effect{}, inline: map[string]string{},
 		ran: map[*site]bool{},
 	}
 }
@@ -162,6 +165,7 @@ func (t *tracer) end() string {
 	f := t.top()
 	t.stack = t.stack[:len(t.stack)-1]
 	if f.caller != nil {
+		f.caller.causes = append(f.caller.causes, f.causes...)
 		if f.caller.included = f.pieces; f.demand != nil {
 			f.caller.demand, f.caller.derived = f.demand, true
 		}
@@ -178,6 +182,11 @@ func (t *tracer) emit(p piece) string {
 		p.demand = p.run.demand
 	}
 	t.top().demand = cmp.Or(t.top().demand, p.demand)
+	if f := t.top(); f.caller != nil && len(t.tables) > 0 && len(f.causes) < maxReads && strings.TrimSpace(p.text) != "" {
+		if f.causes = append(f.causes, f.conditions(p.site)...); p.run != nil {
+			f.causes = append(f.causes, p.run)
+		}
+	}
 	if p.text != "" {
 		t.top().pieces = append(t.top().pieces, p)
 	}
@@ -288,6 +297,9 @@ func (t *tracer) leave(id int, value reflect.Value) reflect.Value {
 	f.dots[s] = f.running
 	for _, name := range s.declares {
 		f.variables[name] = f.running
+	}
+	if len(s.declares) > 0 && len(t.tables) > 0 {
+		f.running.causes = append(f.running.causes, f.conditions(s)...)
 	}
 	if s.branch != nil && f.running.demand != nil {
 		return t.decide(value)

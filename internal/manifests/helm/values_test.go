@@ -101,6 +101,7 @@ func TestDemandedValuesGetPlaceholders(t *testing.T) {
 		needHost  = `{{ if not .Values.host }}{{ fail "give one" }}{{ end }}`
 		needHosts = `{{ if empty .Values.hosts }}{{ fail "give one" }}{{ end }}`
 		host      = `(required "give one" .Values.host)`
+		gathered  = `{{ define "check" }}{{ if not .Values.host }}give one{{ end }}{{ end }}{{ with include "check" . }}{{ fail . }}{{ end }}`
 		skipped   = "web.yaml does not render: give one"
 	)
 	arg := func(text string) string { return fixture.Container + "    args:\n    - " + text }
@@ -116,7 +117,14 @@ func TestDemandedValuesGetPlaceholders(t *testing.T) {
 		{needHosts, arg("first{{ range .Values.hosts }}\n    - {{ . }}{{ end }}"), "first"},
 		{"", arg("first{{ range " + host + " }}\n    - {{ . }}{{ end }}"), "first"},
 		{`{{ if not (has .Values.mode (list "a" "b")) }}{{ fail "a or b" }}{{ end }}`, arg("known"), "known"},
+		{"", arg(`{{ required "give one" .Values.db.main.url }}`), "?__UNKNOWN__"},
+		{`{{ if eq .Values.key "changeme" }}{{ fail "give one" }}{{ end }}`, arg("{{ .Values.key }}"), "?__UNKNOWN__"},
+		{`{{ $m := list }}{{ if not .Values.host }}{{ $m = append $m "give one" }}{{ end }}{{ if $m }}{{ fail (first $m) }}{{ end }}`, arg("{{ .Values.host }}"), "?__UNKNOWN__"},
+		{gathered, arg("{{ .Values.host }}"), "?__UNKNOWN__"},
 
+		{gathered, grace + "{{ .Values.host }}\n" + arg("x"), skipped},
+		{`{{ $_ := required "first" .Values.pod.a }}{{ $_ := required "give one" .Values.pod.b }}`, grace + "{{ .Values.pod.b }}\n" + arg("x"), skipped},
+		{"", `{{ if gt (int .Values.port) 1 }}{{ fail "give one" }}{{ end }}` + arg("x"), skipped},
 		{"", grace + "{{ " + host + " | int }}\n" + arg("x"), skipped},
 		{needHost, grace + "{{ .Values.host }}\n" + arg("x"), skipped},
 		{needHost, "{{ with .Values.host }}" + grace + "{{ . }}{{ end }}\n" + arg("x"), skipped},
@@ -128,7 +136,7 @@ func TestDemandedValuesGetPlaceholders(t *testing.T) {
 		{"", arg("x\n    lifecycle: {preStop: {exec: {command: [sh, -c, 'sleep {{ " + host + " }}']}}}"), skipped},
 		{"", arg("--drain={{ " + host + " }}"), "a setting of the shutdown has no value: give one?--drain=__UNKNOWN__"},
 	} {
-		repo := chartWith(tc.spec, "-- values.yaml --\nhost: ''\nport: 80\nzero: 0\nhosts: []\n")
+		repo := chartWith(tc.spec, "-- values.yaml --\nhost: ''\nport: 80\nzero: 0\nhosts: []\nkey: changeme\n")
 		// The engine runs this one last.
 		repo.Put("templates/a.yaml", tc.other)
 		reading := render(t, repo)

@@ -59,6 +59,8 @@ func TestHelmRelease(t *testing.T) {
 		{"", "  valuesFrom: [{kind: Secret, name: s}]\n" + inline, "shop-api 43s hr.yaml:7\nskip hr.yaml:6"},
 		{"", "  valuesFrom: [{kind: Secret, name: s, targetPath: password}]\n", "shop-api 40s charts/api/values.yaml:1\n"},
 		{"", "  values: {pod: {grace: '${GRACE}'}}\n", "skip hr.yaml:6: api.yaml does not render: this value is not in the repository"},
+		{"", "  valuesFrom: {kind: ConfigMap}\n", "shop-api 40s charts/api/values.yaml:1\nerror hr.yaml:6: Kubernetes refuses this manifest: valuesFrom must be a list"},
+		{"", "---\n{apiVersion: helm.fluxcd.io/v1, kind: HelmRelease}\n", "shop-api 40s charts/api/values.yaml:1\nskip hr.yaml:7: a HelmRelease of Flux 1 is not read"},
 		{"", "  values: [a]\n", "error hr.yaml:6: the release cannot be installed: its values must be a mapping"},
 		{"", "  postRenderers: [{kustomize: {patches: [{patch: 'lifecycle: {}'}]}}]\n", "skip hr.yaml:6: the release's postRenderers are not applied"},
 		{"", "  chartRef: {kind: OCIRepository, name: api}\n", "skip hr.yaml:6: the chart of this release is not in the repository"},
@@ -119,7 +121,7 @@ func TestApplication(t *testing.T) {
 		"  source: {path: env, kustomize: {patches: [{patch: 'args: []'}]}}\n":                                                                "skip app.yaml:6: these patches are not applied",
 		"  source:\n    path: {{ folder }}/api\n":                                                                                             "skip app.yaml:1: this manifest is another tool's template",
 		"  source: {chart: api}\n":                                                                                                            "skip app.yaml:6: the chart of this release is not in the repository",
-		"  source: {path: elsewhere}\n":                                                                                                       "skip app.yaml:6: the folder that this Application deploys is not in the repository",
+		"  source: {path: elsewhere}\n":                                                                                                       "skip app.yaml:6: the folder elsewhere that this Application deploys is not in the repository",
 	} {
 		got := released(t, "-- app.yaml --\n"+application(spec))
 		if !strings.HasPrefix(got, want) || strings.HasSuffix(want, "\n") && got != want {
@@ -157,6 +159,15 @@ func TestApplicationSet(t *testing.T) {
 	parameters := applicationSet[:strings.Index(applicationSet, "values: |")] + "parameters: [{name: pod.grace, value: '{{values.grace}}'}]\n"
 	for _, files := range []string{applicationSet, goTemplate, parameters} {
 		fixture.Equal(t, files, released(t, files), want)
+	}
+	for action, want := range map[string]string{
+		`{{- if eq .env "dev" }} 21{{ else }} 22{{ end }}`:  "default-api-dev 21s set.yaml:17\ndefault-api-prod 22s set.yaml:17\n",
+		`{{ .wait | default .values.grace | lower }}`:       "default-api-dev 11s set.yaml:17\ndefault-api-prod 12s set.yaml:17\n",
+		`{{ range 999999999999 }}{{ end }}`:                 "default-api-dev unknown",
+		`{{ .env` + strings.Repeat(" | quote", 100) + ` }}`: "skip",
+	} {
+		got := released(t, strings.Replace(goTemplate, "{{ .values.grace }}", action, 1))
+		fixture.Equal(t, action+": "+got, strings.HasPrefix(got, want), true)
 	}
 	computed := released(t, strings.Replace(goTemplate, ".values.grace", "add .values.grace 1", 1))
 	fixture.Equal(t, computed, strings.Contains(computed, "default-api") || !strings.Contains(computed, "does not render"), false)
