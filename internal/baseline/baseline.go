@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -88,26 +87,6 @@ func (b Baseline) sort() {
 	slices.SortFunc(b.Skipped, func(a, b Skip) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Code, b.Code))
 	})
-}
-
-// Parse reads a baseline file of any format up to the current one.
-func Parse(data []byte) (Baseline, error) {
-	var b Baseline
-	err := json.Unmarshal(data, &b)
-	switch {
-	case b.Version > version:
-		return Baseline{}, fmt.Errorf("the baseline has version %d, and this gracelint reads version %d; upgrade it", b.Version, version)
-	case err != nil:
-		return Baseline{}, fmt.Errorf("not a baseline: %w", err)
-	case b.Version < firstVersion:
-		return Baseline{}, errors.New("not a baseline: it has no version")
-	case slices.ContainsFunc(b.Findings, func(e Entry) bool { return e.File == "" || e.Rule == "" }):
-		return Baseline{}, errors.New("not a baseline: an entry has no file or no rule")
-	case b.Version > firstVersion && slices.ContainsFunc(b.Findings, func(e Entry) bool { return e.Severity == 0 }):
-		return Baseline{}, errors.New("not a baseline: an entry has no severity")
-	}
-	b.sort()
-	return b, nil
 }
 
 // Resembles reports whether nothing is lost if a baseline replaces data: it is

@@ -152,7 +152,11 @@ func TestParseRefuses(t *testing.T) {
 		`{"version": 1, "findings": [{}]}`:                         "no file or no rule",
 		`{"version": 2, "findings": [{"file": "a", "rule": "b"}]}`: "no severity",
 		`{"version": 2, "findings": [{"severity": "grave"}]}`:      "note, warning or error",
-		"<<<<<<< HEAD": "not a baseline",
+		"{\n<<<<<<< HEAD":                                          "not a baseline: line 2 starts a merge conflict",
+		"{\n\"version\": 2,\n}":                                    "line 3: invalid character",
+		"{\"findings\": [\n{\"excessSeconds\": \"3\"}]}":           "line 2: unexpected string for excessSeconds",
+		"[]": "unexpected array for the whole file",
+		"\n": "it is empty",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q in the error", text, err, want)

@@ -4,7 +4,6 @@ package finding
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -143,5 +142,5 @@ func (s *Severity) UnmarshalText(text []byte) error {
 			return nil
 		}
 	}
-	return errors.New("a severity is note, warning or error")
+	return fmt.Errorf("a severity is note, warning or error, not %.20q", text)
 }
