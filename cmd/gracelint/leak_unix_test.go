@@ -3,10 +3,13 @@
 package main
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // TestNoFileLeaks makes each kind of file that is read a symbolic link, to git's
@@ -49,5 +52,38 @@ func TestNoFileLeaks(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// TestIgnoredFilesChangeNothing adds a developer's own files, each of which would change the report.
+func TestIgnoredFilesChangeNothing(t *testing.T) {
+	t.Parallel()
+	local := map[string]string{
+		"go.work":                    "go 1.24\n\nuse ../elsewhere\n",
+		"debug.go":                   "package main\n\nimport \"os\"\n\nfunc init() { os.Exit(0) }\n",
+		"scratch/main.go":            faultyProgram,
+		".env":                       "GRACE=0s\n",
+		"compose.override.yaml":      "services: {web: {stop_signal: SIGKILL}}\n",
+		"Dockerfile.mine":            faultyDockerfile,
+		"rendered.yaml":              faultyManifest,
+		"chart/values-mine.yaml":     "grace: 1\n",
+		"chart/templates/extra.yaml": "{{ broken",
+		"fly.toml":                   "broken = [",
+		".gracelint.yml":             "rules: {missing-sigterm: off}\n",
+	}
+	files := map[string]string{
+		".git/HEAD": "", ".gitignore": "scratch/\n", "go.mod": goMod, "main.go": faultyProgram, "Dockerfile": faultyDockerfile,
+		"compose.yaml":     "services: {web: {build: ., stop_grace_period: '${GRACE:-20s}'}}\n",
+		"chart/Chart.yaml": chart, "chart/values.yaml": "grace: 30\n",
+		"chart/templates/web.yaml": strings.Replace(faultyManifest, "Seconds: 20", "Seconds: {{ .Values.grace }}", 1),
+	}
+	for name := range local {
+		files[".gitignore"] += "/" + name + "\n"
+	}
+	clean := gracelint(t, newRepository(t, files), "--format=json")
+	maps.Copy(files, local)
+	used := gracelint(t, newRepository(t, files), "--format=json")
+	if diff := cmp.Diff(clean.stdout+clean.stderr, used.stdout+used.stderr); diff != "" || clean.status != 1 {
+		t.Errorf("status %d; (-a clean checkout +a used one):\n%s", clean.status, diff)
 	}
 }
