@@ -68,5 +68,7 @@ func (r *run) whatShips() *shipping.Set {
 		}
 		uses = append(uses, shipping.Use{By: use.By, Of: use.Uses})
 	}
-	return r.layout.Ships(deployed, uses)
+	ships := r.layout.Ships(deployed, uses)
+	ships.AddBases(r.manifests.Workloads)
+	return ships
 }

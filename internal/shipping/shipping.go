@@ -88,7 +88,9 @@ func (l *Layout) kindOf(dir string) kind {
 		return k
 	}
 	parent, name := path.Dir(dir), plain(path.Base(dir))
-	marked := auxiliaryName.MatchString(name) || slices.Contains(l.tops, parent) && topAuxiliaryName.MatchString(name)
+	marked := auxiliaryName.MatchString(name) && !plainWord.MatchString(name) ||
+		slices.Contains(l.tops, parent) && topAuxiliaryName.MatchString(name) ||
+		name == "local" && deploymentName.MatchString(plain(path.Base(parent)))
 	if k = l.kindOf(parent); k == shipped && marked && !l.isEnvironment(dir) {
 		k = auxiliary
 	}
@@ -148,6 +150,8 @@ type Set struct {
 	layout *Layout
 	// used has the Dockerfiles, scripts and programs' folders that something shipped needs.
 	used map[string]bool
+	// bases has the workloads in a shipped folder that are seen only through auxiliary overlays.
+	bases map[finding.Position]bool
 }
 
 // A Use says that a Dockerfile, script or release file builds or runs another, or the program in a folder.
@@ -155,7 +159,7 @@ type Use struct{ By, Of string }
 
 // Ships returns what ships, given the Dockerfiles and programs' folders that shipped workloads run.
 func (l *Layout) Ships(deployed []string, uses []Use) *Set {
-	s := &Set{layout: l, used: map[string]bool{}}
+	s := &Set{layout: l, used: map[string]bool{}, bases: map[finding.Position]bool{}}
 	needs := map[string][]string{}
 	queue := slices.Clone(deployed)
 	for _, use := range uses {
@@ -170,6 +174,26 @@ func (l *Layout) Ships(deployed []string, uses []Use) *Set {
 		}
 	}
 	return s
+}
+
+// AddBases makes a Kustomize base ship if only examples or tests build on it: its users write overlays of their own.
+func (s *Set) AddBases(workloads []*manifests.Workload) {
+	for _, w := range workloads {
+		if w.Variant.Source == manifests.SourceKustomize && !s.layout.IsAuxiliary(w.Pos.File) {
+			s.bases[w.Pos] = true
+		}
+	}
+	for _, w := range workloads {
+		if !w.Unshipped {
+			delete(s.bases, w.Pos)
+		}
+	}
+}
+
+// isOfBase reports whether a finding is in such a base, and rests on nothing that an overlay has added.
+func (s *Set) isOfBase(f *finding.Finding) bool {
+	return slices.ContainsFunc(f.Occurrences, func(o finding.Occurrence) bool { return s.bases[o.Workload] }) && s.hasFile(f.Pos.File) &&
+		!slices.ContainsFunc(f.Related, func(r finding.Related) bool { return !r.Pos.InDependency() && !s.hasFile(r.Pos.File) })
 }
 
 func (s *Set) hasFile(name string) bool { return s.used[name] || !s.layout.IsAuxiliary(name) }
@@ -191,7 +215,7 @@ func (s *Set) hasOccurrence(o finding.Occurrence) bool {
 func (s *Set) Lower(f *finding.Finding) bool {
 	var ships bool
 	switch {
-	case s.layout.named[f.Pos.File]:
+	case s.layout.named[f.Pos.File] || s.isOfBase(f):
 		return false
 	case len(f.Occurrences) > 0:
 		ships = slices.ContainsFunc(f.Occurrences, s.hasOccurrence)
