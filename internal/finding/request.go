@@ -27,6 +27,7 @@ type FixKind int
 
 const (
 	// FixAddSigterm adds SIGTERM to the signals that start at Arg, in place of SIGKILL if that is among them.
+	// With no Callee, Pos is the first of the signals.
 	FixAddSigterm FixKind = iota + 1
 	// FixDropUncatchable drops SIGKILL and SIGSTOP from the signals that start at Arg.
 	FixDropUncatchable

@@ -87,7 +87,7 @@ func (c *call) stemAmongDrains(name string, drain *call) string {
 	_, body := c.function()
 	for other := range nodes[*ast.CallExpr](body) {
 		if other != drain.CallExpr && bareName(other.Fun) == drain.name() {
-			return lowerFirst(bareName(ast.Unparen(drain.Fun).(*ast.SelectorExpr).X)) + strings.ToUpper(name[:1]) + name[1:]
+			return lowerFirst(bareName(drain.receiver())) + strings.ToUpper(name[:1]) + name[1:]
 		}
 	}
 	return name
@@ -146,7 +146,7 @@ func (a *await) wait() bool {
 		return a.waitBelow(above)
 	}
 	serves := slices.DeleteFunc(a.serveCalls(body), func(expr *ast.CallExpr) bool {
-		return a.source(ast.Unparen(expr.Fun).(*ast.SelectorExpr).X) != a.server
+		return a.source(a.callOf(expr).receiver()) != a.server
 	})
 	if len(serves) != 1 {
 		return false

@@ -7,7 +7,6 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
-	"go/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -115,34 +114,6 @@ func (c *change) insertAtStart(block *ast.BlockStmt, line string) {
 	c.insert(withDoc(first, c.commentAbove(first)), line+newline)
 }
 
-// logError returns a statement, to be used at pos, that logs err with the logger that the file has.
-func (c *change) logError(what string, pos token.Pos) string {
-	if _, hasLog := c.lookup("log", pos).(*types.PkgName); !hasLog && len(c.importNames("log/slog")) > 0 {
-		return fmt.Sprintf(`%s(%q, "error", err)`, c.qualify("log/slog", "Error", pos), what)
-	}
-	return fmt.Sprintf(`%s("%s: %%v", err)`, c.logger("Printf", pos), what)
-}
-
-// logFatal returns a statement, to be used at pos, that logs err and ends the process with a failure.
-func (c *change) logFatal(pos token.Pos) string {
-	if prefix, ok := c.qualifier(zerologPath, "Fatal", pos); ok {
-		return prefix + "Fatal().Err(err).Send()"
-	}
-	return c.logger("Fatal", pos) + "(err)"
-}
-
-const zerologPath = "github.com/rs/zerolog/log"
-
-// logger names a function of package log, or of a package in the file that stands in for it.
-func (c *change) logger(function string, pos token.Pos) string {
-	for _, importPath := range []string{"log", "github.com/sirupsen/logrus", zerologPath} {
-		if prefix, ok := c.qualifier(importPath, function, pos); ok {
-			return prefix + function
-		}
-	}
-	return c.qualify("log", function, pos)
-}
-
 // appendTo adds an element after the last of a list of arguments or values, in that list's layout.
 func (c *change) appendTo(last ast.Expr, text string) {
 	if c.hasOwnLines(last) && strings.HasPrefix(c.restOfLine(last.End()), ",") {
@@ -155,6 +126,11 @@ func (c *change) appendTo(last ast.Expr, text string) {
 // duration returns source for d, which is whole seconds, to be used at pos.
 func (c *change) duration(d time.Duration, pos token.Pos) string {
 	return fmt.Sprintf("%d*%s", d/time.Second, c.qualify("time", "Second", pos))
+}
+
+// loneDuration is duration as gofmt has it where it is no part of a list.
+func (c *change) loneDuration(d time.Duration, pos token.Pos) string {
+	return strings.Replace(c.duration(d, pos), "*", " * ", 1)
 }
 
 // fix ends the change. It returns nil if the file is not one to edit, or would no longer parse.

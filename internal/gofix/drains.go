@@ -60,27 +60,24 @@ func stopOnTimer(c *call, drain, stop string, wait time.Duration) *finding.Fix {
 
 // stopValueOnTimer turns the method value srv.GracefulStop, which starts at pos, into a function that also has the timer.
 func stopValueOnTimer(f *file, m finding.FixRequest, wait time.Duration) *finding.Fix {
-	for expr := range nodes[*ast.CallExpr](f.syntax) {
-		for _, arg := range expr.Args {
-			sel, ok := arg.(*ast.SelectorExpr)
-			if !ok || !f.startsAt(sel, m.Pos) || sel.Sel.Name != m.Callee {
-				continue
-			}
-			// The receiver is now read twice, and later.
-			c := f.callOf(expr)
-			_, body := c.function()
-			if body == nil || !c.canRunLater(body) || c.hasOwnMethod(sel, m.Method) || contains(sel.X, func(*ast.CallExpr) bool { return true }) {
-				return nil
-			}
-			ch, timer := f.change(), unique("stopTimer", func(name string) bool { return mentions(sel, name) })
-			newline := "\n" + f.indent(sel.Pos())
-			ch.replace(sel, "func() {"+newline+"\t"+strings.Join([]string{
-				fmt.Sprintf("%s := %s(%s, %s.%s)", timer, ch.qualify("time", "AfterFunc", sel.Pos()), ch.duration(wait, sel.Pos()), f.source(sel.X), m.Method),
-				"defer " + timer + ".Stop()",
-				f.source(sel) + "()",
-			}, newline+"\t")+newline+"}")
-			return ch.fix(fmt.Sprintf("Call %s, and %s after %s", m.Callee, m.Method, wait))
+	for sel := range nodes[*ast.SelectorExpr](f.syntax) {
+		if !f.startsAt(sel, m.Pos) || sel.Sel.Name != m.Callee {
+			continue
 		}
+		// The receiver is now read twice, and later.
+		around := f.pathTo(sel.Pos(), sel.End())
+		if f.hasOwnMethod(sel, m.Method) || contains(sel.X, func(*ast.CallExpr) bool { return true }) || slices.ContainsFunc(around, isLoop) ||
+			f.changesAfter(sel, around[len(around)-2]) {
+			return nil
+		}
+		ch, timer := f.change(), unique("stopTimer", func(name string) bool { return mentions(sel, name) })
+		newline := "\n" + f.indent(sel.Pos())
+		ch.replace(sel, "func() {"+newline+"\t"+strings.Join([]string{
+			fmt.Sprintf("%s := %s(%s, %s.%s)", timer, ch.qualify("time", "AfterFunc", sel.Pos()), ch.duration(wait, sel.Pos()), f.source(sel.X), m.Method),
+			"defer " + timer + ".Stop()",
+			f.source(sel) + "()",
+		}, newline+"\t")+newline+"}")
+		return ch.fix(fmt.Sprintf("Call %s, and %s after %s", m.Callee, m.Method, wait))
 	}
 	return nil
 }
@@ -109,6 +106,6 @@ func callWithTimeout(c *call, method string, wait time.Duration) *finding.Fix {
 	}
 	ch := c.change()
 	ch.replace(sel.Sel, method)
-	ch.insert(c.Rparen, strings.Replace(ch.duration(wait, c.Pos()), "*", " * ", 1)) // as gofmt has a lone argument
+	ch.insert(c.Rparen, ch.loneDuration(wait, c.Pos()))
 	return ch.fix(fmt.Sprintf("Call %s with %s", method, wait))
 }

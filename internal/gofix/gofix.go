@@ -57,6 +57,9 @@ func Wait(room time.Duration) time.Duration {
 	return room.Truncate(time.Second)
 }
 
+// newDrain returns how much of wait a program's first drain gets.
+func newDrain(wait time.Duration) time.Duration { return min(wait, max(wait-preStopWait, defaultWait)) }
+
 // Fix returns the edits that carry out m, or nil where it cannot promise that they
 // do and that the code still builds. A wait that the fix sets is no longer than room.
 func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
@@ -69,6 +72,9 @@ func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	}
 	if m.Kind == finding.FixDetachResult {
 		return detachResult(f, m.Pos)
+	}
+	if m.Kind == finding.FixAddSigterm && m.Callee == "" {
+		return addSigterm(signalsAt(f, m.Pos))
 	}
 	c, wait := f.callAt(m.Pos, m.Callee), Wait(room)
 	if c == nil && m.Kind == finding.FixStopOnTimer {
@@ -83,7 +89,7 @@ func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	}
 	switch m.Kind {
 	case finding.FixAddSigterm:
-		return addSigterm(c, m.Arg)
+		return addSigterm(signalsFrom(c, m.Arg))
 	case finding.FixDropUncatchable:
 		return dropUncatchable(c, m.Arg)
 	case finding.FixListSignals:
@@ -111,16 +117,26 @@ func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	case finding.FixCallWithTimeout:
 		return callWithTimeout(c, m.Method, wait)
 	case finding.FixAddShutdown:
-		return addShutdown(c, m.Library, min(wait, max(wait-preStopWait, defaultWait)))
+		return addShutdown(c, m.Library, newDrain(wait))
 	case finding.FixDrainOnSignal:
-		if room == Unlinked {
+		if room == Unlinked && c.launch() != nil {
 			wait = max(Wait(wait/time.Duration(max(len(c.rivals()), 1))), time.Second) // The servers are drained in turn.
 		}
-		return drainOnSignal(c, m.Library, min(wait, max(wait-preStopWait, defaultWait)))
+		return drainOnSignal(c, m.Library, newDrain(wait))
 	case finding.FixAwaitDrain:
 		return awaitDrain(c, m.Library)
 	case finding.FixMoveAfter:
 		return moveAfter(c, m.After)
+	case finding.FixDeferClose:
+		return deferClose(c, m.Method, 0)
+	case finding.FixDeferShutdown:
+		return deferClose(c, m.Method, wait)
+	case finding.FixCancelWithSigterm:
+		return cancelWithSigterm(c, wait)
+	case finding.FixForwardSigterm:
+		return forwardSigterm(c)
+	case finding.FixWakeOnCancel:
+		return wakeOnCancel(c)
 	}
 	return nil
 }

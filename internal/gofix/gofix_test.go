@@ -34,6 +34,8 @@ var kinds = map[string]finding.FixKind{
 	"with-context": finding.FixCallWithContext, "with-timeout": finding.FixCallWithTimeout,
 	"add-shutdown": finding.FixAddShutdown, "drain-on-signal": finding.FixDrainOnSignal,
 	"await": finding.FixAwaitDrain, "move-after": finding.FixMoveAfter,
+	"defer-close": finding.FixDeferClose, "defer-shutdown": finding.FixDeferShutdown,
+	"cancel-with-sigterm": finding.FixCancelWithSigterm, "forward-sigterm": finding.FixForwardSigterm, "wake": finding.FixWakeOnCancel,
 }
 
 const fixedSuffix = ".fixed"

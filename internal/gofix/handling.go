@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/token"
 	"slices"
-	"strings"
 )
 
 // A handling is the statements that deal with the error of a call, in one of these forms:
@@ -22,6 +21,8 @@ type handling struct {
 	ignored bool
 	// err is the name that the error has, or gets.
 	err string
+	// fork is set if stmts start with a choice between two serve calls.
+	fork *fork
 }
 
 // handling returns nil if the call's result is used in another way.
@@ -118,7 +119,7 @@ func (h *handling) afterBind() string {
 	if check, ok := h.first().(*ast.IfStmt); ok {
 		return "if " + h.between(check.Cond.Pos(), h.end())
 	}
-	return strings.TrimLeft(h.between(h.assign.End(), h.end()), "; \t\r\n")
+	return h.trimmed(h.assign.End(), h.end())
 }
 
 // An errorTest says what a condition rules out.
@@ -152,34 +153,47 @@ func (h *handling) isClosedTest(cond ast.Expr) bool {
 	return false
 }
 
-// guarded returns the handling, with serve as its call, as source that ends in an if statement which only a
-// real failure enters. What a normal shutdown makes serve return is nil if stopsWithNil, and else ErrServerClosed.
+// failed returns the test that only a real failure passes. What a normal
+// shutdown makes the call return is nil if stopsWithNil, and else ErrServerClosed.
+func (h *handling) failed(ch *change, stopsWithNil bool) string {
+	if stopsWithNil {
+		return h.err + " != nil"
+	}
+	return ch.notServerClosed(h.err, h.Pos())
+}
+
+// missingTest returns what has to follow cond so that only a real failure passes it.
+func (h *handling) missingTest(ch *change, cond ast.Expr, stopsWithNil bool) (string, bool) {
+	test, ok := h.excludes(cond)
+	if ok && (stopsWithNil && !test.isNil || !stopsWithNil && !test.isClosed) {
+		return " && " + h.failed(ch, stopsWithNil), true
+	}
+	return "", ok
+}
+
+// onlyAssigns reports whether the error is looked at only outside the branch that the call ends.
+func (h *handling) onlyAssigns() bool { return h.assign != nil && h.last() == h.assign }
+
+// onlySends reports whether the error is left to whoever receives it.
+func (h *handling) onlySends() bool {
+	_, sends := h.last().(*ast.SendStmt)
+	return sends && len(h.stmts) == 2
+}
+
+// guarded returns the handling, with serve as its call, as source that ends in an if statement which only a real failure enters.
 func (h *handling) guarded(ch *change, serve string, stopsWithNil bool) (string, bool) {
-	failed := func() string {
-		if stopsWithNil {
-			return h.err + " != nil"
-		}
-		return ch.notServerClosed(h.err, h.Pos())
-	}
 	if check := h.check(); check != nil {
-		test, ok := h.excludes(check.Cond)
-		if !ok {
-			return "", false
-		}
-		cond := h.with(serve, check.Cond.End())
-		if stopsWithNil && !test.isNil || !stopsWithNil && !test.isClosed {
-			cond += " && " + failed()
-		}
-		return cond + h.between(check.Cond.End(), h.end()), true
+		missing, ok := h.missingTest(ch, check.Cond, stopsWithNil)
+		return h.with(serve, check.Cond.End()) + missing + h.between(check.Cond.End(), h.end()), ok
 	}
-	if h.ignored || slices.ContainsFunc(h.stmts, func(s ast.Stmt) bool { _, isIf := s.(*ast.IfStmt); return isIf || mentions(s, "ErrServerClosed") }) {
+	if h.ignored || h.onlyAssigns() || slices.ContainsFunc(h.stmts, func(s ast.Stmt) bool { _, isIf := s.(*ast.IfStmt); return isIf || mentions(s, "ErrServerClosed") }) {
 		return "", false
 	}
 	// Further statements may be a clean-up, which has to run after a normal shutdown too.
 	if len(h.stmts) > 2 {
 		return "", false
 	}
-	return "if " + h.bind() + serve + "; " + failed() + " {\n" + h.afterBind() + "\n}", true
+	return "if " + h.bind() + serve + "; " + h.failed(ch, stopsWithNil) + " {\n" + h.afterBind() + "\n}", true
 }
 
 // leavesOnFailure reports whether the handling of a real failure ends the function or the process.

@@ -15,31 +15,35 @@ import (
 func drainOnSignal(c *call, library string, wait time.Duration) *finding.Fix {
 	ch := c.change()
 	s := c.server(ch, library)
-	if s == nil || c.hasGoto() {
+	if _, body := c.function(); s == nil || body == nil || c.hasGoto() {
 		return nil
 	}
-	title := fmt.Sprintf("Drain the server for up to %s after the signal", wait)
 	if launch := c.launch(); launch != nil {
 		_, body := launch.function()
 		if !c.drainAfterWait(ch, s, after(body.List, launch.Pos()), wait, func(at token.Pos) bool { return c.prepareBackground(ch, s, launch, at) }) {
 			return nil
 		}
-		return ch.fix(title)
+		return ch.fix(drainTitle(wait))
 	}
-	h := c.blockingHandling()
-	if h == nil {
-		return nil
+	if launch, name := c.launchOfFunction(c.receiver()); launch != nil {
+		return drainLaunched(c, s, launch, name, wait)
 	}
-	if handler := h.exitingHandler(); handler != nil {
-		if !drainInHandler(h, ch, s, handler, wait) {
-			return nil
+	if h := c.blockingHandling(); h != nil {
+		if handler := h.exitingHandler(); handler != nil {
+			if len(c.twins()) > 1 || !drainInHandler(h, ch, s, handler, wait) {
+				return nil
+			}
+			return ch.fix(drainTitle(wait))
 		}
-		return ch.fix(title)
 	}
-	if ctx := c.contextAtHand(c.Pos()); ctx != "" {
+	if h, ctx := c.wholeHandling(ch, library), c.contextAtHand(c.Pos()); h != nil && ctx != "" {
 		return serveUntil(h, ch, s, subscription{receive: "<-" + ctx + ".Done()", ctx: ctx}, wait)
 	}
 	return nil
+}
+
+func drainTitle(wait time.Duration) string {
+	return fmt.Sprintf("Drain the server for up to %s after the signal", wait)
 }
 
 // after returns the statements of a list that start after pos.
@@ -48,83 +52,6 @@ func after(list []ast.Stmt, pos token.Pos) []ast.Stmt {
 		return list[i:]
 	}
 	return nil
-}
-
-// launch returns the call that starts the goroutine which makes c, or nil:
-//
-//	go c()
-//	go func() { c() }()
-//	group.Go(func() { c() })
-//	context.AfterFunc(ctx, func() { c() })
-func (c *call) launch() *call {
-	if _, ok := c.ancestors[0].(*ast.GoStmt); ok {
-		return c
-	}
-	i := slices.IndexFunc(c.ancestors, func(n ast.Node) bool { _, ok := n.(*ast.FuncLit); return ok })
-	if i < 0 {
-		return nil
-	}
-	expr, ok := c.ancestors[i+1].(*ast.CallExpr)
-	if !ok {
-		return nil
-	}
-	_, isGo := c.ancestors[i+2].(*ast.GoStmt)
-	_, isStatement := c.ancestors[i+2].(*ast.ExprStmt)
-	if isGo && expr.Fun == c.ancestors[i] || isStatement && (bareName(expr.Fun) == "Go" || c.isCallOf(expr, "context", "AfterFunc")) {
-		return c.callOf(expr)
-	}
-	return nil
-}
-
-// alwaysRuns reports whether the statement that is the call stands directly in its function's body.
-func (c *call) alwaysRuns() bool {
-	_, body := c.function()
-	return body != nil && c.ancestors[1] == body
-}
-
-// prepareBackground readies a server that runs in a goroutine for a drain at pos:
-// it declares the server, and keeps a normal shutdown from being taken for a failure.
-func (c *call) prepareBackground(ch *change, s *server, launch *call, pos token.Pos) bool {
-	if !launch.alwaysRuns() || c.repeats() {
-		return false
-	}
-	stmt, receiver := launch.ancestors[0], ast.Unparen(c.Fun).(*ast.SelectorExpr).X
-	if s.declaration == "" {
-		if !c.meansTheSameAt(receiver, pos) || assignsTo(stmt, receiver) {
-			return false
-		}
-	} else {
-		if !c.meansTheSameAt(c.CallExpr, stmt.Pos()) || assignsTo(stmt, c.CallExpr) {
-			return false
-		}
-		ch.declareAbove(stmt, s.declaration)
-	}
-	h := c.handling()
-	if _, isSent := c.ancestors[0].(*ast.SendStmt); isSent || launch.CallExpr == c.CallExpr || h != nil && h.ignored {
-		if s.declaration != "" {
-			ch.replace(c.CallExpr, s.serve)
-		}
-		return true
-	}
-	if h == nil {
-		return false
-	}
-	text, ok := h.guarded(ch, s.serve, s.isGRPC)
-	if signature, _ := c.function(); len(h.rest) == 0 && signature.Results != nil {
-		text += "\nreturn nil"
-		ok = ok && c.result(signature) == "error"
-	}
-	if text != h.between(h.first().Pos(), h.end()) {
-		h.replace(ch, text)
-	}
-	return ok && !slices.ContainsFunc(h.rest, c.fails)
-}
-
-// assignsTo reports whether root sets something that has a name which user mentions.
-func assignsTo(root, user ast.Node) bool {
-	return contains(root, func(assign *ast.AssignStmt) bool {
-		return slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool { return mentions(user, bareName(target)) })
-	})
 }
 
 // awaitsSignal reports whether n itself, and no function in it, receives from a context or a channel of signals.
@@ -239,7 +166,7 @@ func drainInHandler(h *handling, ch *change, s *server, handler *ast.GoStmt, wai
 	_, own := funcParts(handler.Call.Fun)
 	needed := ast.Node(h.CallExpr)
 	if s.declaration == "" {
-		needed = ast.Unparen(h.Fun).(*ast.SelectorExpr).X
+		needed = s.value
 	}
 	text, ok := h.guarded(ch, s.serve, s.isGRPC)
 	if !ok || !h.leavesOnFailure() || len(h.rest) > 1 || len(h.rest) == 1 && !isReturn(h.rest[0]) || !h.hasOwnLines(handler) {

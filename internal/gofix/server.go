@@ -14,6 +14,8 @@ type server struct {
 	// declaration is the statements that make it, or empty if the program already has it under name.
 	declaration string
 	name        string
+	// value is where the program names the server, if declaration is empty.
+	value ast.Expr
 	// serve is the call to make in place of the program's own.
 	serve string
 	// isGRPC is true if it drains with GracefulStop and then serves nil, where the others serve http.ErrServerClosed.
@@ -55,12 +57,17 @@ func (c *call) server(ch *change, library string) *server {
 		s.wrap(ch, c, c.name(), args[handler], slices.Delete(slices.Clone(args), handler, handler+1))
 	case owner == ginModule+".Engine":
 		return s.wrapGin(ch, c, c.source(sel.X), args)
-	case owner == httpServer, owner == grpcServer, owner == echoServer && c.name() != "StartServer": // echo's Shutdown knows no other server
+	case owner == echoServer && c.name() == "StartServer": // echo's Shutdown knows no server but its own.
+		if len(args) != 1 || c.variable(c.Args[0]) == nil {
+			return nil
+		}
+		s.name, s.value, s.serve = args[0], c.Args[0], c.source(c.CallExpr)
+	case owner == httpServer, owner == grpcServer, owner == echoServer:
 		s.isGRPC = owner == grpcServer
 		if contains(sel.X, func(*ast.CallExpr) bool { return true }) || contains(sel.X, func(*ast.CompositeLit) bool { return true }) {
 			s.declaration = s.name + " := " + c.source(ast.Unparen(sel.X)) + "\n"
 		} else {
-			s.name = c.source(sel.X)
+			s.name, s.value = c.source(sel.X), sel.X
 		}
 		s.serve = s.name + c.between(sel.X.End(), c.End())
 	default:
@@ -115,6 +122,19 @@ const (
 	returnsResult
 )
 
+// endingFor returns how a drain ends in a function with that result, and what has to follow it if it is the last thing there.
+func endingFor(result string, isLast bool) (end ending, tail string, ok bool) {
+	switch {
+	case result == "error" && isLast:
+		return returnsResult, "", true
+	case result == "error":
+		return returnsError, "", true
+	case result == "int" && isLast:
+		return logsError, "\nreturn 0", true
+	}
+	return logsError, "", result == "" || !isLast
+}
+
 // drain returns the statements that drain s within wait. The drain's context, if it takes one, is made from parent.
 func (s *server) drain(ch *change, c *call, parent func() string, wait time.Duration, end ending) string {
 	pos := c.Pos()
@@ -134,12 +154,12 @@ func (s *server) drain(ch *change, c *call, parent func() string, wait time.Dura
 	}
 	failure := "return err"
 	if end == logsError {
-		failure = ch.logError("shutdown", pos)
+		failure = c.logError(ch, "shutdown", pos)
 	}
 	return text + "if err := " + shutdown + "; err != nil {\n" + failure + "\n}"
 }
 
-var serveName = regexp.MustCompile(`^(?:(?:ListenAnd)?Serve(?:TLS)?|Listen(?:TLS|er)?|Run(?:TLS|Listener)?|Start(?:TLS|AutoTLS|H2CServer)?)$`)
+var serveName = regexp.MustCompile(`^(?:(?:ListenAnd)?Serve(?:TLS)?|Listen(?:TLS|er)?|Run(?:TLS|Listener)?|Start(?:TLS|AutoTLS|H2CServer|Server)?)$`)
 
 // serveCalls returns the calls in a node that have the name of a serve method.
 func (f *file) serveCalls(root ast.Node) []*ast.CallExpr {
@@ -149,20 +169,26 @@ func (f *file) serveCalls(root ast.Node) []*ast.CallExpr {
 	})
 }
 
-// rivals returns the serve calls that run in goroutines of the call's function, and may be fixed along with it.
-func (c *call) rivals() []*ast.CallExpr {
-	return slices.DeleteFunc(c.serveCalls(c.outermost()), func(expr *ast.CallExpr) bool {
+// rivals returns a serve call for each server that runs in a goroutine of the call's function, and may be fixed along with it.
+func (c *call) rivals() []*call {
+	var rivals []*call
+	for _, expr := range c.serveCalls(c.outermost()) {
 		other := c.callOf(expr)
 		// A worker has a Run or a Start too, but takes a context or nothing.
 		isWorker := (other.name() == "Run" || other.name() == "Start") && (len(expr.Args) == 0 || strings.HasSuffix(strings.ToLower(bareName(expr.Args[0])), "ctx"))
-		return expr != c.CallExpr && (isWorker || other.launch() == nil)
-	})
+		if (expr == c.CallExpr || !isWorker && other.launch() != nil) && !slices.ContainsFunc(rivals, other.isTwin) {
+			rivals = append(rivals, other)
+		}
+	}
+	return rivals
 }
 
 // numbered keeps a new name apart from those of the fixes for the function's other servers.
 func (c *call) numbered(name string) string {
-	if i := slices.Index(c.rivals(), c.CallExpr); i > 0 {
-		return fmt.Sprint(name, i+1)
+	if _, isMethod := ast.Unparen(c.Fun).(*ast.SelectorExpr); isMethod && c.launch() != nil {
+		if i := slices.IndexFunc(c.rivals(), c.isTwin); i > 0 {
+			return fmt.Sprint(name, i+1)
+		}
 	}
 	return name
 }

@@ -14,13 +14,13 @@ import (
 func addShutdown(c *call, library string, wait time.Duration) *finding.Fix {
 	ch := c.change()
 	s := c.server(ch, library)
-	if s == nil || c.hasGoto() {
+	if _, body := c.function(); s == nil || body == nil || c.hasGoto() {
 		return nil
 	}
 	if launch := c.launch(); launch != nil {
-		return replaceEndlessWait(c, ch, s, launch, wait)
+		return addShutdownBelow(c, ch, s, launch, wait)
 	}
-	h := c.blockingHandling()
+	h := c.wholeHandling(ch, library)
 	if h == nil {
 		return nil
 	}
@@ -37,6 +37,35 @@ func (c *call) blockingHandling() *handling {
 		return nil
 	}
 	return h
+}
+
+// wholeHandling returns the handling of a serve call that may stand in a branch, or nil.
+// It takes in the server's other serve call, which would else be left with no shutdown.
+func (c *call) wholeHandling(ch *change, library string) *handling {
+	if twins := c.twins(); len(twins) > 1 {
+		return forkHandling(ch, twins, library)
+	}
+	h := c.handling()
+	if h == nil || h.onlyAssigns() || c.repeats() {
+		return nil
+	}
+	return h
+}
+
+// isFollowed reports whether anything runs after the branch that the handling stands in.
+func (h *handling) isFollowed() bool {
+	_, body := h.function()
+	around := h.ancestors[h.statement()+1:]
+	for i := 0; h.fork == nil && around[i] != body; i++ {
+		switch around[i].(type) {
+		case *ast.CaseClause, *ast.CommClause:
+		default:
+			if following(around[i], around[i+1]) != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (f *file) subscribes(stmt ast.Stmt) bool {
@@ -97,18 +126,17 @@ func serveUntil(h *handling, ch *change, s *server, sub subscription, wait time.
 	// What follows the call has only ever run after a failure, and may say so.
 	h.extend(h.fails)
 	signature, _ := h.function()
-	result, end, tail := h.result(signature), logsError, ""
-	switch {
-	case result == "error" && len(h.rest) == 0:
-		end = returnsResult
-	case result == "error":
-		end = returnsError
-	case result == "int" && len(h.rest) == 0:
-		tail = "\nreturn 0"
-	case result != "" && len(h.rest) == 0:
-		return nil
+	result := h.result(signature)
+	end, tail, ok := endingFor(result, len(h.rest) == 0)
+	if h.isFollowed() {
+		// What follows the branch has never run after the server.
+		if ok = ok && len(h.rest) == 0 && h.leavesOnFailure(); result == "" {
+			tail = "\nreturn"
+		}
 	}
-	if h.declaresForRest() || !h.endsWell(ch, 0) {
+	// In a select, a break would leave something else.
+	breaks := slices.ContainsFunc(h.stmts, func(stmt ast.Stmt) bool { return contains(stmt, func(*ast.BranchStmt) bool { return true }) })
+	if !ok || breaks || h.declaresForRest() || !h.endsWell(ch, 0) {
 		return nil
 	}
 	serveErr := h.fresh("serveErr")
@@ -116,7 +144,11 @@ func serveUntil(h *handling, ch *change, s *server, sub subscription, wait time.
 	if sub.start != "" {
 		text.WriteString(sub.start + "\n")
 	}
-	fmt.Fprintf(&text, "%s%s := make(chan error, 1)\ngo func() { %[2]s <- %s }()\n\n", s.declaration, serveErr, s.serve)
+	send := serveErr + " <- " + s.serve
+	if h.fork != nil {
+		send = h.fork.send(serveErr)
+	}
+	fmt.Fprintf(&text, "%s%s := make(chan error, 1)\ngo func() { %s }()\n\n", s.declaration, serveErr, send)
 	bind, failure := h.onFailure(ch, s, result)
 	fmt.Fprintf(&text, "select {\ncase %s<-%s:\n%s\ncase %s:\n%s%s%s\n}",
 		bind, serveErr, failure, sub.receive, sub.release, s.drain(ch, h.call, sub.parent(ch, h.call), wait, end), tail)
@@ -126,6 +158,10 @@ func serveUntil(h *handling, ch *change, s *server, sub subscription, wait time.
 
 // onFailure returns the assignment and the statements for the case that the server ends by itself.
 func (h *handling) onFailure(ch *change, s *server, result string) (bind, statements string) {
+	if h.fork != nil {
+		bind, statements = h.fork.arms[0].onFailure(ch, s, result)
+		return bind, strings.TrimSpace(statements + "\n" + h.trimmed(h.fork.last.End(), h.end()))
+	}
 	if h.ignored {
 		rest := h.between(h.first().End(), h.end())
 		if result == "error" && len(h.stmts) == 1 {
@@ -140,7 +176,7 @@ func (h *handling) onFailure(ch *change, s *server, result string) (bind, statem
 	// Only gRPC ever serves nil.
 	if check := h.check(); check != nil && !s.isGRPC && h.hasOwnLines(check) && !h.hasComment(h.first().Pos(), check.Body.Pos()) {
 		if test, ok := h.excludes(check.Cond); ok && !test.isClosed && mentions(check.Body, h.err) {
-			return h.bind(), strings.TrimSpace(h.between(check.Body.Lbrace+1, check.Body.Rbrace)) + h.between(check.End(), h.end())
+			return h.bind(), h.trimmed(check.Body.Lbrace+1, check.Body.Rbrace) + h.between(check.End(), h.end())
 		}
 	}
 	return h.bind(), h.afterBind()
@@ -159,7 +195,7 @@ func (h *handling) declaresForRest() bool {
 // serveInBackground moves a serve call to a goroutine, so that the shutdown which is written below it runs.
 func serveInBackground(h *handling, ch *change, s *server) *finding.Fix {
 	// The error of a variable that is shared with the function would be a race.
-	if h.returns() || h.declaresForRest() || h.assign != nil && h.info.Defs[h.assign.Lhs[0].(*ast.Ident)] == nil || slices.ContainsFunc(h.stmts, h.subscribes) {
+	if h.fork != nil || h.returns() || h.declaresForRest() || h.assign != nil && h.info.Defs[h.assign.Lhs[0].(*ast.Ident)] == nil || slices.ContainsFunc(h.stmts, h.subscribes) {
 		return nil
 	}
 	text, ok := h.guarded(ch, s.serve, s.isGRPC)
@@ -168,16 +204,4 @@ func serveInBackground(h *handling, ch *change, s *server) *finding.Fix {
 	}
 	h.replace(ch, s.declaration+"go func() {\n"+text+"\n}()")
 	return ch.fix("Serve in a goroutine, so that the shutdown below it runs")
-}
-
-// replaceEndlessWait puts the shutdown in place of the select {} that ends a function whose server runs in a goroutine.
-func replaceEndlessWait(c *call, ch *change, s *server, launch *call, wait time.Duration) *finding.Fix {
-	signature, body := launch.function()
-	endless, ok := body.List[len(body.List)-1].(*ast.SelectStmt)
-	if !ok || len(endless.Body.List) > 0 || signature.Results != nil || !c.prepareBackground(ch, s, launch, endless.Pos()) || !launch.endsWell(ch, 0) {
-		return nil
-	}
-	sub := c.subscribe(ch)
-	ch.rewrite(endless.Pos(), c.endWithComment(endless), sub.start+sub.receive+"\n"+sub.release+"\n"+s.drain(ch, c, sub.parent(ch, c), wait, logsError))
-	return ch.fix(fmt.Sprintf("Wait for SIGTERM, and then drain for up to %s", wait))
 }

@@ -118,9 +118,27 @@ func (l signalList) remove(c *change, match func(ast.Expr) bool) bool {
 	return true
 }
 
-func addSigterm(c *call, first int) *finding.Fix {
-	list, ok := signalsFrom(c, first)
-	if !ok || slices.ContainsFunc(list.signals, func(e ast.Expr) bool { return list.signalName(e) == "SIGTERM" }) {
+// signalsAt finds the list whose first signal is at pos: the last arguments of a call, or the elements of a literal.
+func signalsAt(f *file, pos finding.Position) (signalList, bool) {
+	for n := range ast.Preorder(f.syntax) {
+		var list []ast.Expr
+		switch n := n.(type) {
+		case *ast.CallExpr:
+			list = n.Args
+		case *ast.CompositeLit:
+			list = n.Elts
+		}
+		i := slices.IndexFunc(list, func(e ast.Expr) bool { return f.signalName(e) != "" && f.startsAt(e, pos) })
+		if i >= 0 {
+			return signalList{f, list[i:]}, !slices.ContainsFunc(list[i:], func(e ast.Expr) bool { return f.signalName(e) == "" })
+		}
+	}
+	return signalList{}, false
+}
+
+// addSigterm adds to a list, if one has been found.
+func addSigterm(list signalList, found bool) *finding.Fix {
+	if !found || slices.ContainsFunc(list.signals, func(e ast.Expr) bool { return list.signalName(e) == "SIGTERM" }) {
 		return nil
 	}
 	last := list.signals[len(list.signals)-1]

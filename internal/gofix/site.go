@@ -39,14 +39,22 @@ func (c *call) site() *site {
 	return s
 }
 
+func isLoop(n ast.Node) bool {
+	switch n.(type) {
+	case *ast.ForStmt, *ast.RangeStmt:
+		return true
+	}
+	return false
+}
+
 // loop returns the index in ancestors of the function's innermost loop around the call, or -1.
 func (c *call) loop() int {
 	for i, n := range c.ancestors {
-		switch n.(type) {
-		case *ast.ForStmt, *ast.RangeStmt:
+		if _, isFunc := n.(*ast.FuncLit); isFunc {
+			break
+		}
+		if isLoop(n) {
 			return i
-		case *ast.FuncLit:
-			return -1
 		}
 	}
 	return -1
@@ -54,10 +62,15 @@ func (c *call) loop() int {
 
 // canRunLater reports whether the operands of a deferred call would be the same when it runs.
 func (c *call) canRunLater(body *ast.BlockStmt) bool {
-	return c.loop() < 0 && !contains(body, func(assign *ast.AssignStmt) bool {
-		return assign.Pos() > c.Pos() && slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool {
+	return c.loop() < 0 && !c.changesAfter(c.CallExpr, body)
+}
+
+// changesAfter reports whether root, further down, sets something that has a name which e mentions.
+func (f *file) changesAfter(e ast.Expr, root ast.Node) bool {
+	return contains(root, func(assign *ast.AssignStmt) bool {
+		return assign.Pos() > e.Pos() && slices.ContainsFunc(assign.Lhs, func(target ast.Expr) bool {
 			id, isName := target.(*ast.Ident)
-			return mentions(c.CallExpr, bareName(target)) && (!isName || c.info.Defs[id] == nil)
+			return mentions(e, bareName(target)) && (!isName || f.info.Defs[id] == nil)
 		})
 	})
 }

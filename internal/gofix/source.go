@@ -240,6 +240,11 @@ func (f *file) between(from, to token.Pos) string {
 	return f.text[f.lines.Offset(from):f.lines.Offset(to)]
 }
 
+// trimmed returns the statements between two places, without the space around them.
+func (f *file) trimmed(from, to token.Pos) string {
+	return strings.Trim(f.between(from, to), "; \t\r\n")
+}
+
 func (f *file) line(pos token.Pos) int { return f.lines.PositionFor(pos, false).Line }
 
 func (f *file) lineStart(pos token.Pos) token.Pos { return f.lines.LineStart(f.line(pos)) }

@@ -57,6 +57,9 @@ func (c *call) hasGoto() bool {
 
 func (c *call) name() string { return bareName(c.Fun) }
 
+// receiver returns the x of a call that is known to be x.f().
+func (c *call) receiver() ast.Expr { return ast.Unparen(c.Fun).(*ast.SelectorExpr).X }
+
 // arg returns the argument at index i, or nil.
 func (c *call) arg(i int) ast.Expr {
 	if i >= len(c.Args) || c.Ellipsis.IsValid() && i == len(c.Args)-1 {

@@ -22,10 +22,10 @@ var missingSigterm = rule{name: finding.MissingSigterm, needs: timeline.Fragment
 	f := at(s.Site, severity,
 		fmt.Sprintf("%s asks for %s but not for SIGTERM, so a container stop kills the process at once and %s", s.Text, asked, loss),
 		"add syscall.SIGTERM to the signals")
-	if s.Via.Pos.IsValid() && s.ListedAt.IsValid() && !s.ListedAt.InDependency() {
-		f.Pos = s.ListedAt
-	}
 	f.Request = fixRequest(s.Site, finding.FixAddSigterm, s.FirstSignal)
+	if s.Via.Pos.IsValid() && s.ListedAt.IsValid() && !s.ListedAt.InDependency() {
+		f.Pos, f.Request = s.ListedAt, finding.FixRequest{Kind: finding.FixAddSigterm, Pos: s.ListedAt}
+	}
 	return []finding.Finding{f}
 }}
 

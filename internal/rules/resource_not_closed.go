@@ -71,8 +71,13 @@ func (t *path) leftOpen(r *timeline.Resource) finding.Finding {
 		if use, ok := t.unrun(closes(r)); ok && use.Deferred && !t.Exit.Returned {
 			f.Help = "return from main, or close it first: " + t.Exit.Text + " runs no deferred calls"
 			relate(&f, t.Exit.Pos, "the process ends here")
-		} else if !ok && t.Exit.Returned {
-			f.Request = fixRequestWith(r.Open, finding.FixDeferClose, closing)
+		} else if !ok && t.Exit.Returned && severity > finding.SeverityNote && len(r.Kind.Flush) == 0 {
+			// A pool loses nothing, and its Close may wait for ever.
+			kind := finding.FixDeferClose
+			if r.Kind.Telemetry {
+				kind = finding.FixDeferShutdown
+			}
+			f.Request = fixRequestWith(r.Open, kind, closing)
 		}
 	}
 	f.Message = fmt.Sprintf("the %s from %s %s, so %s", noun(r), r.Open.Text, how, loss)
