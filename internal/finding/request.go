@@ -77,6 +77,8 @@ const (
 	FixForwardSigterm
 	// FixWakeOnCancel ends a time.Sleep with the context that its loop looks at next.
 	FixWakeOnCancel
+	// FixLeaveLoop has the break in the case for SIGTERM leave the loop that waits at Pos.
+	FixLeaveLoop
 )
 
 // AddsWait reports whether the change sets how long the shutdown may wait, so

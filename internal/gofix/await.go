@@ -14,7 +14,8 @@ const awaitTitle = "Wait for the drain to end"
 // The wait goes only where the drain is sure to have started, so that a server that fails still ends the program.
 type await struct {
 	*change
-	drain, launch *call
+	// stop is the library's drain, and drain the call in the goroutine's own function that leads to it.
+	stop, drain, launch *call
 	// server is how the launching function writes the server.
 	server  string
 	channel string
@@ -33,16 +34,21 @@ func awaitDrain(c *call, library string) *finding.Fix {
 		return ch.fix(awaitTitle)
 	}
 	owner := ownerOf(library)
-	a := &await{drain: c, launch: c.launch(), server: c.source(sel.X)}
+	a := &await{stop: c, drain: c, launch: c.launch(), server: c.source(sel.X)}
 	a.stopsWithNil = owner != httpServer && owner != echoServer && !strings.HasSuffix(owner, "/http3.Server")
-	if a.launch == nil {
-		a.launch, a.server = c.launchOfFunction(sel.X)
+	for i := 0; a.launch == nil && a.drain != nil && i < maxCallers; i++ {
+		var caller *call
+		if caller, a.server = a.drain.onlyCaller(a.server); caller != nil && caller.isGoStatement() {
+			a.launch = caller
+		} else if a.drain = caller; caller != nil {
+			a.launch = caller.launch()
+		}
 	}
 	if a.launch == nil || !a.launch.alwaysRuns() || a.launch.hasGoto() || a.stoppedElsewhere() {
 		return nil
 	}
 	a.change = a.launch.change()
-	a.channel = a.launch.fresh(a.launch.stemAmongDrains("drained", c))
+	a.channel = a.launch.fresh(a.channelName())
 	if !a.signalEnd() || !a.wait() {
 		return nil
 	}
@@ -50,8 +56,8 @@ func awaitDrain(c *call, library string) *finding.Fix {
 	return a.fix(awaitTitle)
 }
 
-// launchOfFunction returns the go statement's call that is the only use of the call's function, and what it calls server.
-func (c *call) launchOfFunction(server ast.Expr) (*call, string) {
+// onlyCaller returns the call that is the only use of the call's function, and how that writes what is name here.
+func (c *call) onlyCaller(name string) (*call, string) {
 	decl, ok := c.outermost().(*ast.FuncDecl)
 	if _, body := c.function(); !ok || body != decl.Body {
 		return nil, ""
@@ -62,45 +68,45 @@ func (c *call) launchOfFunction(server ast.Expr) (*call, string) {
 	}
 	f := c.fileOf(uses[0].Pos())
 	around := f.pathTo(uses[0].Pos(), uses[0].End())
-	i := slices.IndexFunc(around, func(n ast.Node) bool { _, ok := n.(ast.Stmt); return ok })
+	i := slices.IndexFunc(around, func(n ast.Node) bool { expr, ok := n.(*ast.CallExpr); return ok && expr.Fun.End() == uses[0].End() })
 	if i < 0 {
 		return nil, ""
 	}
-	stmt, ok := around[i].(*ast.GoStmt)
-	if !ok || !within(uses[0].Pos(), stmt.Call.Fun) {
-		return nil, ""
-	}
+	caller := f.callOf(around[i].(*ast.CallExpr))
 	var params []string
 	for _, field := range decl.Type.Params.List {
-		for _, name := range field.Names {
-			params = append(params, name.Name)
+		for _, param := range field.Names {
+			params = append(params, param.Name)
 		}
 	}
-	if i := slices.Index(params, c.source(server)); i >= 0 && i < len(stmt.Call.Args) {
-		return f.callOf(stmt.Call), strings.TrimPrefix(f.source(stmt.Call.Args[i]), "&")
+	if i := slices.Index(params, name); i >= 0 && i < len(caller.Args) {
+		name = strings.TrimPrefix(f.source(caller.Args[i]), "&")
 	}
-	return f.callOf(stmt.Call), c.source(server)
+	return caller, name
 }
 
-// stemAmongDrains keeps a new name apart from those of the fixes for the function's other drains.
-func (c *call) stemAmongDrains(name string, drain *call) string {
-	_, body := c.function()
-	for other := range nodes[*ast.CallExpr](body) {
-		if other != drain.CallExpr && bareName(other.Fun) == drain.name() {
-			return lowerFirst(bareName(drain.receiver())) + strings.ToUpper(name[:1]) + name[1:]
-		}
+// serverName returns the last name in the server's expression.
+func (a *await) serverName() string { return a.server[strings.LastIndex(a.server, ".")+1:] }
+
+// channelName is apart from those of the fixes for the function's other drains.
+func (a *await) channelName() string {
+	_, body := a.launch.function()
+	if contains(body, func(other *ast.CallExpr) bool {
+		return other != a.drain.CallExpr && bareName(other.Fun) == a.drain.name()
+	}) {
+		return lowerFirst(a.serverName()) + "Drained"
 	}
-	return name
+	return "drained"
 }
 
 // stoppedElsewhere reports whether other code can stop the server, after which the wait would never end.
 func (a *await) stoppedElsewhere() bool {
-	_, own := a.drain.function()
-	name := a.server[strings.LastIndex(a.server, ".")+1:]
+	_, own := a.stop.function()
+	name := a.serverName()
 	return slices.ContainsFunc(a.drain.files, func(f *file) bool {
 		return contains(f.syntax, func(expr *ast.CallExpr) bool {
 			sel, ok := ast.Unparen(expr.Fun).(*ast.SelectorExpr)
-			if !ok || within(expr.Pos(), own) || bareName(sel.X) != name || sel.Sel.Name != a.drain.name() && sel.Sel.Name != "Close" {
+			if !ok || within(expr.Pos(), own) || bareName(sel.X) != name || sel.Sel.Name != a.stop.name() && sel.Sel.Name != "Close" {
 				return false
 			}
 			_, deferred := f.callOf(expr).ancestors[0].(*ast.DeferStmt)
@@ -149,7 +155,7 @@ func (a *await) wait() bool {
 		return a.source(a.callOf(expr).receiver()) != a.server
 	})
 	if len(serves) != 1 {
-		return false
+		return len(serves) == 0 && a.waitAfterHelper(later)
 	}
 	serve := a.callOf(serves[0])
 	if _, its := serve.function(); its == body && serve.launch() == nil {
@@ -167,6 +173,27 @@ func (c *call) isGoStatement() bool {
 func (a *await) waitBelow(stmt ast.Stmt) bool {
 	a.insert(a.endWithComment(stmt), "\n"+a.indent(stmt.Pos())+a.receive())
 	return a.hasOwnLines(stmt)
+}
+
+// waitAfterHelper waits below a statement such as serve(srv), whose function returns only after a drain has started.
+func (a *await) waitAfterHelper(later []ast.Stmt) bool {
+	for _, f := range a.files {
+		for _, expr := range f.serveCalls(f.syntax) {
+			serve := f.callOf(expr)
+			caller, name := serve.onlyCaller(f.source(serve.receiver()))
+			if caller == nil || name != a.server {
+				continue
+			}
+			i, h := slices.IndexFunc(later, func(stmt ast.Stmt) bool { return exprOf(stmt) == caller.CallExpr }), serve.blockingHandling()
+			if i < 0 || h == nil || h.check() == nil || !h.leavesOnFailure() {
+				return false
+			}
+			missing, ok := h.missingTest(f.change(), h.check().Cond, a.stopsWithNil)
+			returnsEarly := contains(serve.outermost(), func(*ast.ReturnStmt) bool { return true })
+			return ok && missing == "" && !returnsEarly && a.waitBelow(later[i])
+		}
+	}
+	return false
 }
 
 // waitAfterServe waits where a serve call has returned because of the drain.

@@ -70,10 +70,12 @@ func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	if f == nil {
 		return nil
 	}
-	if m.Kind == finding.FixDetachResult {
+	switch {
+	case m.Kind == finding.FixDetachResult:
 		return detachResult(f, m.Pos)
-	}
-	if m.Kind == finding.FixAddSigterm && m.Callee == "" {
+	case m.Kind == finding.FixLeaveLoop:
+		return leaveLoop(f, m.Pos)
+	case m.Kind == finding.FixAddSigterm && m.Callee == "":
 		return addSigterm(signalsAt(f, m.Pos))
 	}
 	c, wait := f.callAt(m.Pos, m.Callee), Wait(room)

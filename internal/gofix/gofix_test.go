@@ -36,6 +36,7 @@ var kinds = map[string]finding.FixKind{
 	"await": finding.FixAwaitDrain, "move-after": finding.FixMoveAfter,
 	"defer-close": finding.FixDeferClose, "defer-shutdown": finding.FixDeferShutdown,
 	"cancel-with-sigterm": finding.FixCancelWithSigterm, "forward-sigterm": finding.FixForwardSigterm, "wake": finding.FixWakeOnCancel,
+	"leave-loop": finding.FixLeaveLoop,
 }
 
 const fixedSuffix = ".fixed"

@@ -25,10 +25,13 @@ func drainOnSignal(c *call, library string, wait time.Duration) *finding.Fix {
 		}
 		return ch.fix(drainTitle(wait))
 	}
-	if launch, name := c.launchOfFunction(c.receiver()); launch != nil {
+	if launch, name := c.onlyCaller(c.source(c.receiver())); launch != nil && launch.isGoStatement() {
 		return drainLaunched(c, s, launch, name, wait)
 	}
 	if h := c.blockingHandling(); h != nil {
+		if slices.ContainsFunc(h.rest, func(stmt ast.Stmt) bool { return c.awaitsSignal(stmt) }) {
+			return serveInBackground(h, ch, s)
+		}
 		if handler := h.exitingHandler(); handler != nil {
 			if len(c.twins()) > 1 || !drainInHandler(h, ch, s, handler, wait) {
 				return nil

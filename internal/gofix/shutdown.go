@@ -195,7 +195,7 @@ func (h *handling) declaresForRest() bool {
 // serveInBackground moves a serve call to a goroutine, so that the shutdown which is written below it runs.
 func serveInBackground(h *handling, ch *change, s *server) *finding.Fix {
 	// The error of a variable that is shared with the function would be a race.
-	if h.fork != nil || h.returns() || h.declaresForRest() || h.assign != nil && h.info.Defs[h.assign.Lhs[0].(*ast.Ident)] == nil || slices.ContainsFunc(h.stmts, h.subscribes) {
+	if len(h.twins()) > 1 || h.returns() || h.declaresForRest() || h.assign != nil && h.info.Defs[h.assign.Lhs[0].(*ast.Ident)] == nil || slices.ContainsFunc(h.stmts, h.subscribes) {
 		return nil
 	}
 	text, ok := h.guarded(ch, s.serve, s.isGRPC)

@@ -25,6 +25,11 @@ var signalSwallowed = rule{name: finding.SignalSwallowed, needs: timeline.Whole,
 	if servers := t.MainServers(); !s.Ignores && len(servers) == 1 && len(servers[0].Drains) == 0 {
 		f.Request = fixRequest(servers[0].Serve, finding.FixDrainOnSignal, 0)
 	}
+	// A drain that is written, in a program that no serve call holds up, only lacks the way out of a loop.
+	_, written := t.unrun(isDrain)
+	if servers := t.MainServers(); s.Received && len(servers) > 0 && (written || len(servers[0].Drains) > 0) && t.MainWaitsAt != servers[0].Serve.Pos {
+		f.Request = finding.FixRequest{Kind: finding.FixLeaveLoop, Pos: t.MainWaitsAt}
+	}
 	relate(&f, t.MainWaitsAt, "main still waits here")
 	return []finding.Finding{f}
 }}
