@@ -24,6 +24,8 @@ type BuildOptions struct {
 	Target string
 	// Args are the build arguments.
 	Args map[string]string
+	// Base, if it is not nil, returns the repository's own image that a FROM names, or nil.
+	Base func(reference string) *Image
 }
 
 // platformArgs are set by the builder. Programs are judged as built for Linux.
@@ -63,7 +65,9 @@ func (f *File) Build(options BuildOptions) (*Image, error) {
 
 // A builder builds the stages that the target needs, and no others.
 type builder struct {
+	// File holds the instruction in hand. It is own, unless that comes from a base's ONBUILD.
 	*File
+	own      *File
 	options  BuildOptions
 	stages   []instructions.Stage
 	built    map[int]*stage // nil while it is being built
@@ -78,7 +82,7 @@ func (f *File) build(options BuildOptions, budget *shell.Budget) (*Image, error)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{File: f, options: options, stages: stages, built: map[int]*stage{}, globals: map[string]shell.Word{}, budget: budget}
+	b := &builder{File: f, own: f, options: options, stages: stages, built: map[int]*stage{}, globals: map[string]shell.Word{}, budget: budget}
 	b.context = f.findContext(options.Context, stages)
 	for name, value := range platformArgs {
 		b.globals[name] = shell.Word{Text: value}
@@ -112,6 +116,8 @@ func (b *builder) stageNamed(name string, n int) int {
 }
 
 func (b *builder) stage(i int) (*stage, error) {
+	defer func(outer *File) { b.File = outer }(b.File)
+	b.File = b.own
 	def := b.stages[i]
 	if s, ok := b.built[i]; ok {
 		if s == nil {
@@ -124,12 +130,17 @@ func (b *builder) stage(i int) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	commands, err := b.triggered(s)
+	steps, err := s.triggered()
 	if err != nil {
 		return nil, err
 	}
+	for _, command := range def.Commands {
+		steps = append(steps, step{command, b.own})
+	}
 	inherited := s.cmd
-	for _, command := range append(commands, def.Commands...) {
+	for _, step := range steps {
+		command := step.Command
+		b.File = step.file
 		if _, ok := command.(*instructions.EntrypointCommand); ok && s.cmd == inherited {
 			s.cmd = nil
 		}
@@ -145,10 +156,10 @@ func (b *builder) stage(i int) (*stage, error) {
 }
 
 // triggered takes the ONBUILD instructions that a stage has inherited. They run before its own, and are not handed on.
-func (b *builder) triggered(s *stage) ([]instructions.Command, error) {
-	var commands []instructions.Command
+func (s *stage) triggered() ([]step, error) {
+	var steps []step
 	for _, trigger := range s.triggers {
-		node := b.nodeAt(trigger.Location()[0].Start.Line)
+		node := trigger.file.nodeAt(trigger.Location()[0].Start.Line)
 		if node == nil || node.Next == nil || len(node.Next.Children) == 0 {
 			continue
 		}
@@ -156,12 +167,12 @@ func (b *builder) triggered(s *stage) ([]instructions.Command, error) {
 		inner.StartLine, inner.EndLine, inner.Heredocs = node.StartLine, node.EndLine, node.Heredocs
 		command, err := instructions.ParseCommand(&inner)
 		if err != nil {
-			return nil, b.errorAt(trigger.Location(), "%v", err)
+			return nil, trigger.file.errorAt(trigger.Location(), "%v", err)
 		}
-		commands = append(commands, command)
+		steps = append(steps, step{command, trigger.file})
 	}
 	s.triggers = nil
-	return commands, nil
+	return steps, nil
 }
 
 func (b *builder) startStage(i int) (*stage, error) {
@@ -171,20 +182,35 @@ func (b *builder) startStage(i int) (*stage, error) {
 	if err != nil {
 		return nil, b.errorAt(def.Location, "%v", err)
 	}
-	n := b.stageNamed(reference, i)
-	if n < 0 {
+	var s stage
+	if n := b.stageNamed(reference, i); n >= 0 {
+		parent, err := b.stage(n)
+		if err != nil {
+			return nil, err
+		}
+		s = *parent
+	} else if parent := b.ownBase(reference); parent != nil {
+		s = parent.stage
+		s.reference, s.args, s.parents = reference, map[string]shell.Word{}, append(slices.Clip(s.parents), parent.File)
+	} else {
 		return newStage(reference, from), nil
 	}
-	parent, err := b.stage(n)
-	if err != nil {
-		return nil, err
-	}
-	s := *parent
 	s.from, s.env, s.args, s.versions = from, maps.Clone(s.env), maps.Clone(s.args), maps.Clone(s.versions)
 	if b.expanded += 16 * (len(s.env) + len(s.args)); b.expanded > MaxExpansion {
 		return nil, b.errorAt(def.Location, "%v", errExpansion)
 	}
 	return &s, nil
+}
+
+// ownBase returns the image that another Dockerfile of the repository makes under a name, or nil.
+func (b *builder) ownBase(reference string) *Image {
+	if b.options.Base == nil || baseOf(reference).known {
+		return nil
+	}
+	if im := b.options.Base(reference); im != nil && im.File != b.Name {
+		return im
+	}
+	return nil
 }
 
 func (b *builder) apply(s *stage, command instructions.Command) error {
@@ -216,7 +242,7 @@ func (b *builder) apply(s *stage, command instructions.Command) error {
 	case *instructions.CmdCommand:
 		s.cmd = b.instruction(s, "CMD", at, c.ShellDependantCmdLine)
 	case *instructions.OnbuildCommand:
-		s.triggers = append(s.triggers, c)
+		s.triggers = append(s.triggers, step{c, b.File})
 	case *instructions.ExposeCommand:
 		s.listens = true
 	case *instructions.HealthCheckCommand:
@@ -258,7 +284,7 @@ func (b *builder) declare(s *stage, c *instructions.ArgCommand) error {
 }
 
 func (b *builder) instruction(s *stage, keyword string, at span, line instructions.ShellDependantCmdLine) *instruction {
-	in := &instruction{keyword: keyword, span: at, pos: b.position(at.start), shellForm: line.PrependShell && len(line.CmdLine) > 0}
+	in := &instruction{keyword: keyword, file: b.File, span: at, pos: b.position(at.start), shellForm: line.PrependShell && len(line.CmdLine) > 0}
 	if in.shellForm {
 		for _, text := range s.shell {
 			in.words = append(in.words, shell.Word{Text: text, Pos: in.pos})

@@ -38,7 +38,7 @@ func Covers(written, name string) bool {
 // writtenFile returns a file whose text is a heredoc of the Dockerfile.
 func (im *Image) writtenFile(text shell.Word) shutdown.File {
 	source := shell.Loose(text.Text, text.Pos)
-	if im.file.inline == nil {
+	if im.file.inline == nil && text.Pos.File == im.File {
 		source = im.file.doc.Embedded(text.Text, text.Pos)
 	}
 	return withLines(text.Text, source.Position)

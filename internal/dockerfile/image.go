@@ -35,8 +35,10 @@ type Image struct {
 
 // A stage is the state of an image as it is built.
 type stage struct {
-	reference       string
-	base            base
+	reference string
+	base      base
+	// parents are the Dockerfiles of the repository's own images that it is built on.
+	parents         []string
 	from            finding.Position
 	entrypoint, cmd *instruction
 	shell           []string
@@ -47,7 +49,7 @@ type stage struct {
 	workDir    string
 	stopSignal shell.Word
 	// triggers are the ONBUILD instructions, which run in a stage that is built on this one.
-	triggers []*instructions.OnbuildCommand
+	triggers []step
 	// listens is true after EXPOSE or HEALTHCHECK, which only a service has.
 	listens bool
 	// versions are the major versions of the package managers that were installed by name.
@@ -55,9 +57,16 @@ type stage struct {
 	top      *layer
 }
 
+// A step is an instruction with the file that holds it.
+type step struct {
+	instructions.Command
+	file *File
+}
+
 // An instruction is an ENTRYPOINT or a CMD.
 type instruction struct {
 	keyword string
+	file    *File
 	span    span
 	pos     finding.Position
 	// words start with the shell and its options in shell form.
@@ -74,8 +83,13 @@ func External(fsys fs.FS, reference string) *Image {
 // IsKnown reports whether the image is built on a well-known one, which has no program of the repository.
 func (im *Image) IsKnown() bool { return im.base.known }
 
-// ExtendsBase reports whether the image has a CMD for the entrypoint of a base that is not known.
-func (im *Image) ExtendsBase() bool { return !im.base.known && im.entrypoint == nil && im.cmd != nil }
+// Parents returns the Dockerfiles of the repository's own images that this one is built on.
+func (im *Image) Parents() []string { return im.parents }
+
+// ExtendsBase reports whether the image has a CMD for an entrypoint that another Dockerfile may give it.
+func (im *Image) ExtendsBase() bool {
+	return im.cmd != nil && (im.entrypoint == nil && !im.base.known || im.entrypoint != nil && im.entrypoint.file != im.cmd.file)
+}
 
 // A Presence says whether an image has a file.
 type Presence int
@@ -153,7 +167,7 @@ func (im *Image) placeOf(w shell.Word) finding.Position {
 
 func (im *Image) instructionStart(pos finding.Position) finding.Position {
 	for _, in := range []*instruction{im.entrypoint, im.cmd} {
-		if in != nil && pos.File == in.pos.File && pos.Line >= in.pos.Line && pos.Line <= im.file.position(in.span.end-1).Line {
+		if in != nil && pos.File == in.pos.File && pos.Line >= in.pos.Line && pos.Line <= in.file.position(in.span.end-1).Line {
 			return in.pos
 		}
 	}

@@ -1,7 +1,6 @@
 package dockerfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -73,11 +72,12 @@ func (r *shellRun) malformedArray() (outcome, bool) {
 		Message: fmt.Sprintf("%s is not a valid JSON array, so Docker hands it to a shell as it is and %s never starts", in.keyword, nameOf(argv)),
 		Help:    "use straight double quotes, one comma between them, and nothing after the ]",
 	}
-	oneLine := !bytes.Contains(r.file.doc.Data[in.span.start:in.span.end], []byte("\n"))
+	// A script in front of CMD may do more once it gets the program's name.
+	wakesEntrypoint := in == r.cmd && r.entrypoint != nil && r.entrypointReadsCmd()
 	// With a variable, or as an ENTRYPOINT before a CMD, the array would not yet be what was meant.
-	if array.plain && oneLine && array.comment == "" && len(end.findings) == 0 && end.purpose.Serves() &&
+	if array.plain && in.isOneLine() && !wakesEntrypoint && array.comment == "" && len(end.findings) == 0 && end.purpose.Serves() &&
 		(len(end.via) > 0 || !strings.Contains(r.code.Text, "$")) && (in == r.cmd || r.cmd == nil || !r.cmd.shellForm && len(end.via) == 0) {
-		f.Fix = r.replaceArguments(in, "Write the array as JSON", jsonArray(array.words))
+		f.Fix = in.replaceArguments("Write the array as JSON", jsonArray(array.words))
 	}
 	if end.purpose == shell.Unreadable {
 		end.purpose = shell.Program

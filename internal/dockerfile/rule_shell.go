@@ -174,11 +174,11 @@ func (r *shellRun) describe(who string, b branch) (message, help string) {
 
 // fix returns the edits that get the shell out of the way on every faulty branch.
 func (r *shellRun) fix(faulty []branch) *finding.Fix {
-	if in := r.instructionOf(r.code); in != nil && r.file.inline != nil {
+	if in := r.instructionOf(r.code); in != nil && in.file.inline != nil {
 		return nil
 	}
 	if array, ok := r.execForm(); ok {
-		return r.replaceArguments(r.instructionOf(r.code), "Use the exec form", array)
+		return r.instructionOf(r.code).replaceArguments("Use the exec form", array)
 	}
 	if r.missing() {
 		return nil
@@ -217,7 +217,7 @@ func (r *shellRun) execForm() (string, bool) {
 	case r.missing():
 	case len(in.words) != len([]string{"sh", "-c", "code"}) || in.words[1].Text != "-c": // SHELL does more than run it
 		return "", false
-	case strings.Contains(string(r.file.doc.Data[in.span.start:in.span.end]), "\n"): // exec keeps the layout
+	case !in.isOneLine(): // exec keeps the layout
 		return "", false
 	case source == nil && path.Ext(fields[0]) == ".sh", source != nil && !strings.HasPrefix(source.Text, "#!"): // only a shell runs a script with no #!
 		return "", false
@@ -227,7 +227,7 @@ func (r *shellRun) execForm() (string, bool) {
 	}
 	// In exec form an ENTRYPOINT would begin to get arguments, which it ignores now.
 	given := r.cmd != nil || len(r.override.Cmd) > 0
-	return jsonArray(fields), !given && (r.missing() || !r.file.hasCmd() && !r.override.ArgumentsElsewhere)
+	return jsonArray(fields), !given && (r.missing() || !in.file.hasCmd() && !r.override.ArgumentsElsewhere)
 }
 
 // entrypointReadsCmd reports whether what stands in front of CMD may do something else if its words change.
@@ -243,9 +243,13 @@ func (r *shellRun) entrypointReadsCmd() bool {
 	return false
 }
 
-func (f *follower) replaceArguments(in *instruction, title, text string) *finding.Fix {
-	if f.file.inline != nil {
+func (in *instruction) isOneLine() bool {
+	return !slices.Contains(in.file.doc.Data[in.span.start:in.span.end], '\n')
+}
+
+func (in *instruction) replaceArguments(title, text string) *finding.Fix {
+	if in.file.inline != nil {
 		return nil
 	}
-	return &finding.Fix{Title: title, Edits: []finding.Edit{{File: f.File, Start: in.span.args, End: in.span.end, Text: text}}}
+	return &finding.Fix{Title: title, Edits: []finding.Edit{{File: in.file.Name, Start: in.span.args, End: in.span.end, Text: text}}}
 }

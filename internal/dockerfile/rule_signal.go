@@ -32,7 +32,7 @@ func (f *follower) useSigterm() *finding.Fix {
 	w := f.stopSignal()
 	doc := f.document(w.Pos.File)
 	// Another stage may be built on the one that sets it, and start some other program.
-	if doc == nil || w == f.Image.stopSignal && (f.file == nil || !f.file.isLastStage(w.Pos.Line)) {
+	if doc == nil || w == f.Image.stopSignal && (w.Pos.File != f.File || f.file == nil || !f.file.isLastStage(w.Pos.Line)) {
 		return nil
 	}
 	start := doc.Offset(w.Pos.Line, 1)

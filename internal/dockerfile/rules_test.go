@@ -266,6 +266,7 @@ func TestFixes(t *testing.T) {
 		{debian + "STOPSIGNAL 9\nCMD [\"app\"]", "Dockerfile", "STOPSIGNAL SIGTERM\n"},
 
 		{"FROM debian AS a\nSTOPSIGNAL 9\nFROM a\nCMD [\"app\"]", "", ""},
+		{withScript(debian, "CMD ['app']", `[ "$1" = app ] && app migrate; exec "$@"`), "", ""},
 		{debian + "CMD app | tee log", "", ""},
 		{debian + "CMD app; echo done", "", ""},
 		{"FROM golang\nCMD go run .", "", ""},

@@ -173,6 +173,7 @@ func (l *Linker) build(file *dockerfile.File, options dockerfile.BuildOptions) *
 	if done {
 		return b
 	}
+	options.Base = l.baseImage
 	image, err := file.Build(options)
 	if err == nil {
 		b = &build{file: file, options: options, image: image}
@@ -330,6 +331,14 @@ func narrow(builds []*build, tag string) []*build {
 		})
 	})
 	builds = prefer(builds, func(b *build) bool { return !b.forDevelopment() })
+	files := map[string]bool{}
+	for _, b := range builds {
+		files[b.file.Name] = true
+	}
+	// One that is built on another only adds to the image of the program.
+	builds = prefer(builds, func(b *build) bool {
+		return !slices.ContainsFunc(b.image.Parents(), func(file string) bool { return files[file] })
+	})
 	dir := path.Dir(builds[0].file.Name)
 	if !slices.ContainsFunc(builds, func(b *build) bool { return path.Dir(b.file.Name) != dir }) {
 		builds = prefer(builds, func(b *build) bool { return slices.Contains([]string{"prod", "production"}, variant(b.file.Name)) })

@@ -114,26 +114,6 @@ func (l *Linker) startWithKo(k *Link, src *source) {
 	}
 }
 
-// startBase returns what a container runs whose Dockerfile only adds to another image of the repository, or nil.
-func (l *Linker) startBase(k *Link) *Link {
-	if k.Program != nil || k.Image.File == "" || k.Launch.Origin.NotGo || k.Launch.Origin.Added || k.Image.IsKnown() {
-		return nil
-	}
-	src := l.imageSource(k.Image.Base, "", path.Dir(k.Image.File))
-	if src.basis == ByElimination || len(src.builds) == 1 && src.builds[0].file.Name == k.Image.File {
-		return nil
-	}
-	inherited := l.startFrom(src, k.Image.Base, k.Image.OverBase(k.Override))
-	if inherited.Program == nil {
-		return nil
-	}
-	inherited.derived, inherited.Evidence = k.Image, slices.Clone(inherited.Evidence)
-	for i := range inherited.Evidence {
-		inherited.Evidence[i].Pos = cmp.Or(inherited.Evidence[i].Pos, k.Image.Pos)
-	}
-	return inherited
-}
-
 // linkStated links a deployment of the configuration, with the program's image if it has one.
 func (l *Linker) linkStated(c *manifests.Container, override dockerfile.Override) *Link {
 	p := l.declaredProgram("deployments", c.Program, c.Pos)

@@ -101,6 +101,7 @@ type Linker struct {
 
 	declared   declarations
 	statements statementIndex
+	bases      baseIndex
 	binaries   binaryIndex
 	made       map[*dockerfile.MakeCall]binaryIndex
 	// goFolders are those with a Go file, and scripts the files that may be one, by base name.
@@ -135,7 +136,7 @@ func New(ctx context.Context, in Input) (*Linker, error) {
 			l.scripts[path.Base(file)] = append(l.scripts[path.Base(file)], file)
 		}
 	}
-	l.binaries = l.indexBinaries(l.book.Binaries)
+	l.binaries, l.bases = l.indexBinaries(l.book.Binaries), indexBases(l.book.Images)
 	l.indexDeclared(in.Declared)
 	dockerfiles := l.findDockerfiles(in)
 	l.findPrefixes(in.Workloads, dockerfiles)

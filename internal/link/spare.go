@@ -7,15 +7,16 @@ import (
 
 	"github.com/gracelint/gracelint/internal/dockerfile"
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/link/recipe"
 	"github.com/gracelint/gracelint/internal/manifests"
 )
 
 // Spare returns the images that no container stands for, each as it starts with no override.
 func (l *Linker) Spare() []*Link {
-	used := map[finding.Position]bool{}
+	used, shipped := map[finding.Position]bool{}, l.shippedElsewhere()
 	for _, w := range l.workloads {
 		for _, c := range w.Containers {
-			if k := l.links[c]; standsForImage(w, c, k) {
+			if k := l.links[c]; standsForImage(w, c, k, shipped) {
 				used[k.Image.Pos] = true
 				if k.derived != nil {
 					used[k.derived.Pos] = true
@@ -33,8 +34,26 @@ func (l *Linker) Spare() []*Link {
 	return spare
 }
 
+// shippedElsewhere returns the Dockerfiles whose images do not only run under Compose: those that a pipeline
+// builds, and anyImage if some other platform runs an image that may be any of them.
+func (l *Linker) shippedElsewhere() map[string]bool {
+	shipped := map[string]bool{}
+	for _, s := range l.book.Images {
+		if s.Tool < recipe.Compose && s.Name != "" && s.Dockerfile != "" {
+			shipped[s.Dockerfile] = true
+		}
+	}
+	for _, w := range l.workloads {
+		for _, c := range w.Containers {
+			k := l.links[c]
+			shipped[anyImage] = shipped[anyImage] || w.Platform != manifests.Compose && !w.Unshipped && !c.RunOnce && k.open && k.Image.File == ""
+		}
+	}
+	return shipped
+}
+
 // standsForImage reports whether a container shows how its image is really started.
-func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link) bool {
+func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link, shippedElsewhere map[string]bool) bool {
 	changed := c.Entrypoint != nil || c.Args != nil
 	switch {
 	case c.RunOnce:
@@ -60,7 +79,8 @@ func standsForImage(w *manifests.Workload, c *manifests.Container, k *Link) bool
 	if forDevelopment || !changed {
 		return !forDevelopment
 	}
-	return !k.Idle() && !k.Launch.Origin.GoRun && !mountsSource(c) && !isDevelopmentName(c.Name)
+	ownBuild := c.Build != nil && (shippedElsewhere[k.Image.File] && c.Image.Text == "" || shippedElsewhere[anyImage])
+	return !k.Idle() && !k.Launch.Origin.GoRun && !mountsSource(c) && !isDevelopmentName(c.Name) && !ownBuild
 }
 
 // statedTargets returns the stages that a build file makes an image of.
@@ -127,7 +147,7 @@ func (l *Linker) Uses() []Use {
 		files := slices.Clone(k.Launch.Scripts)
 		for _, image := range append(k.images(), k.derived) {
 			if image != nil {
-				files = append(files, image.File)
+				files = append(append(files, image.File), image.Parents()...)
 			}
 		}
 		for ; k != nil; k = k.Wrapper {

@@ -50,7 +50,7 @@ func TestLinksByCommandAndBinary(t *testing.T) {
 		"an image that only adds to the project's own": {
 			two + builds("Dockerfile", "./cmd/api") + file("Makefile", "a:\n\tdocker build -t r.io/front .") +
 				file("site/Dockerfile", "FROM r.io/front") + file("site/compose.yaml", "services: {x: {image: r.io/front, build: .}}"),
-			[]string{"Dockerfile cmd/api stated"},
+			[]string{"site/Dockerfile cmd/api stated"},
 		},
 		"examples with the name of what ships": {
 			two + mains("examples/a/api", "examples/b/api") + builds("examples/a/api/Dockerfile", "./examples/a/api") +
@@ -110,7 +110,11 @@ func TestHintNamesOnlyAnImageThatMayBeThePrograms(t *testing.T) {
 func TestComposeHidesNoFaultOfTheImage(t *testing.T) {
 	image := file("Dockerfile", "FROM debian\nCOPY api /bin/\nEXPOSE 80\nCMD api serve")
 	const fault = "shell-form error Dockerfile fix"
+	replaced := file("compose.yaml", "services: {x: {build: ., command: [api, -v]}}")
 	for name, want := range map[string]string{
+		replaced + file(".gitlab-ci.yml", "a: {script: [docker build -t r.io/api .]}"): fault,
+		replaced + deploys("r.io/one", "r.io/two"):                                     fault,
+
 		file("compose.dev.yaml", "services: {x: {build: ., command: [api, -v]}}"):                     fault,
 		file("test/compose.yaml", "services: {x: {build: .., entrypoint: [api]}}"):                    fault,
 		file(".devcontainer/compose.yaml", "services: {x: {build: .., command: [api]}}"):              fault,
@@ -124,6 +128,28 @@ func TestComposeHidesNoFaultOfTheImage(t *testing.T) {
 		if got := findings(check(t, image+name)); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
+	}
+}
+
+func TestBaseImageOfTheRepository(t *testing.T) {
+	rest := file("Makefile", "a:\n\tdocker build -t acme/base:1 base") + file("base/run.sh", "#!/bin/sh\n\"$@\"") + mains("cmd/api")
+	const own = "FROM golang AS b\nWORKDIR /src\nCOPY . .\nRUN go build -o /api ./cmd/api\nFROM acme/base:1\n"
+	const copied = "COPY --from=b /api /bin/\n"
+	for _, test := range []struct{ base, image, want string }{
+		{"COPY run.sh /\nENTRYPOINT [\"/run.sh\"]", copied + `CMD ["api"]`, "script-no-exec error base/run.sh fix"},
+		{"ONBUILD " + copied + "ONBUILD CMD api", "", "shell-form error base/Dockerfile fix"},
+		{"STOPSIGNAL SIGQUIT", copied + `CMD ["api"]`, "stop-signal-mismatch error base/Dockerfile"},
+		{"", copied + "CMD api", "shell-form error Dockerfile fix"}, // the base's shell is dash
+		{"ONBUILD CMD api", copied + `CMD ["api"]`, ""},
+	} {
+		result := check(t, rest+file("base/Dockerfile", "FROM debian\n"+test.base)+file("Dockerfile", own+test.image))
+		if got := findings(result); got != test.want {
+			t.Errorf("%q on %q: got %q, want %q", test.image, test.base, got, test.want)
+		}
+	}
+	circle := file("Makefile", "a:\n\tdocker build -t a a\n\tdocker build -t b b") + file("a/Dockerfile", "FROM b") + file("b/Dockerfile", "FROM a")
+	if result := check(t, circle); len(result.Errors) > 0 {
+		t.Errorf("images that are built on each other: %v", result.Errors)
 	}
 }
 

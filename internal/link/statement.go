@@ -42,7 +42,7 @@ func (l *Linker) indexStatements(workloads []*manifests.Workload) {
 	for _, image := range images {
 		ref := parseReference(strings.TrimPrefix(image.Name, "ko://"))
 		// A build on the image of the same name only adds to it.
-		if b := l.statedBuild(image); b != nil && ref.name != "" && parseReference(b.image.Base).repository == ref.repository && !b.image.IsKnown() {
+		if b := l.statedBuild(image); b != nil && ref.name != "" && parseReference(b.image.Base).repository == ref.repository && (!b.image.IsKnown() || len(b.image.Parents()) > 0) {
 			continue
 		}
 		x.folders[path.Dir(image.Pos.File)] = true

@@ -41,6 +41,12 @@ func (s *Source) outline() *outline {
 			if node.Background {
 				o.jobs++
 			}
+		case *syntax.Assign:
+			// A variable may name a function.
+			if node.Value != nil {
+				word := strings.Trim(s.slice(node.Value), `"'`)
+				o.mentions[word] = append(o.mentions[word], nil)
+			}
 		case *syntax.FuncDecl:
 			if node.End().After(functionEnd) {
 				functionEnd = node.End()
@@ -152,7 +158,7 @@ func (r *run) execIsSafe(c *Command) bool {
 	}
 	// exec cannot run a function, and one that nothing calls is there for "$@" to name.
 	for name := range own.functions {
-		if c.indirect && len(own.mentions[name]) == 0 {
+		if c.indirect && !slices.ContainsFunc(own.mentions[name], func(call *syntax.CallExpr) bool { return call != nil }) {
 			return false
 		}
 	}

@@ -292,6 +292,7 @@ func TestNoExecWhereAnotherPathLosesByIt(t *testing.T) {
 		`run() { app "$@"; }; if [ "$CMD" = x ]; then run migrate; fi; run serve`,
 		`inner() { app; }; outer() { inner; }; [ "$CMD" = x ] && outer; outer`,
 		`run() { app "$@"; }; [ "$CMD" = x ] && V=$(run version); run`,
+		`run() { app "$@"; }; R=run; [ "$CMD" = x ] && $R migrate; run serve`,
 		`if [ "$CMD" = x ]; then trap a EXIT; fi; app`,
 		`[ "$CMD" = x ] && command trap a EXIT; app`,
 		`enrol() { trap a EXIT; }; trap - EXIT; [ "$CMD" = x ] && enrol; app`,
