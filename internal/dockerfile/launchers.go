@@ -8,6 +8,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/shell"
+	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
 // A manner is what a launcher does about the stop signal.
@@ -247,8 +248,16 @@ func (f *follower) goRun(p process) (outcome, bool) {
 	if end.purpose == shell.Program && strings.Contains(argv[0].Text, "@") && !f.staysUp() {
 		end.purpose = shell.Task // somebody else's tool
 	}
-	return f.dropsAs("go run", p, end, CutShort, "exits on %s without signalling the program",
-		"build the program with go build, and start the binary"), true
+	const help = "build the program with go build, and start the binary"
+	switch {
+	case p.stop.Signal != shutdown.SIGINT && p.stop.Signal != shutdown.SIGQUIT:
+		return f.dropsAs("go run", p, end, CutShort, "exits on %s without signalling the program", help), true
+	case !p.stop.Group: // it ignores these two, which a terminal sends to both: signalsToIgnore in cmd/go
+		return f.dropsAs("go run", p, end, Dropped, "does not pass %s on to the program", help), true
+	}
+	end.delivery = Delivered
+	end.through("go run", f.placeOf(p.argv[0]))
+	return end, true
 }
 
 // switchUser follows su and runuser. BusyBox's su execs; util-linux's stays.

@@ -163,6 +163,8 @@ func TestLaunchers(t *testing.T) {
 		{"Yarn 1", withPackage(nodeAlpine, `["yarn", "start"]`, "exec node a.js"), at("4")},
 		{"pnpm 10", withPackage(node+"RUN npm i -g pnpm@10.34\n", `["pnpm", "start"]`, "node a.js"), at("5")},
 
+		{"go run and SIGINT", "FROM golang\n" + `CMD ["go", "run", "."]` + "\nSTOPSIGNAL SIGINT", at("2")},
+		{"go run and SIGINT for the group", "FROM golang\n" + `CMD ["tini", "-g", "--", "go", "run", "."]` + "\nSTOPSIGNAL SIGINT", ""},
 		{"npm on Alpine", withPackage(nodeAlpine, `["npm", "start"]`, "node a.js"), ""},
 		{"npm with exec", withPackage(node, `["npm", "start"]`, "prisma migrate && exec node a.js"), ""},
 		{"npm with exec, copied by a step that is not followed", withPackage("FROM node\nRUN fetch\n", `["npm", "start"]`, "exec node a.js"), ""},
