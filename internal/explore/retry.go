@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
@@ -69,7 +70,8 @@ func (p Path) firstFailure() (finding.Position, bool) {
 }
 
 func (p Path) endedTooSoon() bool {
-	return p.MayBlock && (len(p.Consumers) > 0 ||
+	// A program that replaces itself has not ended.
+	return p.MayBlock && (len(p.Consumers) > 0 || p.RanChild && !strings.HasSuffix(p.Exit.Callee, ".Exec") ||
 		slices.ContainsFunc(p.Subscriptions, (*timeline.Subscription).Stops) ||
 		slices.ContainsFunc(p.Servers, func(s *timeline.Server) bool { return s.Started() && !s.StoppedEarly }))
 }

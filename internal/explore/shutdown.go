@@ -10,6 +10,9 @@ import (
 
 // advanceShutdown lets one thing happen after the signal, and reports whether there was any.
 func (m *run) advanceShutdown() bool {
+	if m.PreStopAnswered() {
+		return false
+	}
 	fresh := func(t *interp.Timer) bool {
 		return !t.Early && t.Kind != interp.Endless && m.wakes(t) < interp.MaxPolls
 	}
@@ -28,7 +31,7 @@ func (m *run) advanceShutdown() bool {
 		// A length that is not known counts for nothing, so that the budget stays a lower bound.
 		order = []func() bool{unknownEnd, known, m.releasePrompt, oldSleep, unknownAny}
 	}
-	order = append(order, m.letExit(interp.ByUnknownTimer), stuck, leftOver, m.releaseLast, m.letExit(interp.ByGuess))
+	order = slices.Concat(m.experimentOrder(working), order, []func() bool{m.letExit(interp.ByUnknownTimer), stuck, leftOver, m.releaseLast, m.letExit(interp.ByGuess)})
 	return slices.ContainsFunc(order, func(happen func() bool) bool { return happen() })
 }
 
@@ -112,7 +115,7 @@ func (m *run) releaseOne(match func(*interp.Wait) bool) bool {
 	// Main comes last: what it waits for is more likely to come from another goroutine that is released.
 	for _, g := range slices.Backward(m.Goroutines) {
 		w := g.Waiting
-		if w == nil || w.Internal || w.Exiting || g.Probe != nil || !match(w) {
+		if w == nil || w.Internal || w.Exiting || g.Probe != nil || g.HoldsStream() || !match(w) {
 			continue
 		}
 		if i, ok := m.ForeignCase(w); ok {

@@ -19,11 +19,17 @@ const (
 	AckContextCanceled     Rule = "ack-context-canceled"
 	CloseBeforeDrain       Rule = "close-before-drain"
 	ResourceNotClosed      Rule = "resource-not-closed"
+	TaskNotAwaited         Rule = "task-not-awaited"
+	StreamNotEnded         Rule = "stream-not-ended"
+	StopIgnored            Rule = "stop-ignored"
+	SignalNotForwarded     Rule = "signal-not-forwarded"
+	WorkCanceled           Rule = "work-canceled"
 )
 
 var goRules = []Rule{
 	MissingSigterm, UncatchableSignal, UnbufferedSignal, AnySignalStops, NoSignalHandler,
 	SignalSwallowed, ExitWithoutShutdown, AbruptStop, ShutdownNoDeadline, ShutdownContextExpired,
 	ShutdownNotAwaited, FatalOnServerClosed, RequestsCanceled, WorkerNotAwaited, AckContextCanceled,
-	CloseBeforeDrain, ResourceNotClosed,
+	CloseBeforeDrain, ResourceNotClosed, TaskNotAwaited, StreamNotEnded, StopIgnored,
+	SignalNotForwarded, WorkCanceled,
 }

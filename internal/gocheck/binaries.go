@@ -8,13 +8,23 @@ import (
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
-// isServerBinary reports whether go build gives that name to a main package that can serve.
+// gatherAlone gathers a program that knows nothing of the others, any of which may run it in turn.
+func (c *Codebase) gatherAlone(root *Package) *reach.Program {
+	return reach.NewProgram(root, func(path string) *Package { return c.byPath[path] }, c.deps, c.table)
+}
+
+// isServerBinary reports whether a main package that builds a binary of that name serves.
 func (c *Codebase) isServerBinary(name string) bool {
-	return slices.ContainsFunc(c.packages, func(pkg *Package) bool {
-		if pkg.Name != "main" || path.Base(known.Unversioned(pkg.Path)) != name {
-			return false
-		}
-		code := c.gather(pkg)
-		return code.Main() != nil && code.Effects(code.Main()).Has(reach.Serves)
-	})
+	serves, ok := c.serverBinaries.Load(name)
+	if !ok {
+		serves = slices.ContainsFunc(c.packages, func(pkg *Package) bool {
+			if pkg.Name != "main" || path.Base(known.Unversioned(pkg.Path)) != name {
+				return false
+			}
+			program := c.gatherAlone(pkg)
+			return program.Main() != nil && program.Effects(program.Main()).Has(reach.Serves)
+		})
+		c.serverBinaries.Store(name, serves)
+	}
+	return serves == true
 }

@@ -39,6 +39,8 @@ type Codebase struct {
 	byPath   map[string]*Package
 	table    *known.Table
 	deps     ir.Dependencies
+	// serverBinaries holds, by name, whether a main package serves.
+	serverBinaries sync.Map
 }
 
 // NewCodebase gathers packages, in any order. With nil deps, no dependency is read.
@@ -52,7 +54,9 @@ func NewCodebase(pkgs []*Package, deps ir.Dependencies, libs []Library) *Codebas
 }
 
 func (c *Codebase) gather(root *Package) *reach.Program {
-	return reach.NewProgram(root, func(path string) *Package { return c.byPath[path] }, c.deps, c.table)
+	program := c.gatherAlone(root)
+	program.IsServerBinary = c.isServerBinary
+	return program
 }
 
 // A Program is a main package with all that it imports. It is safe for concurrent use.

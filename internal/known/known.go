@@ -121,6 +121,8 @@ type Resource struct {
 	Limit         Limit    `json:"-"`
 	// LosesWith are fields or options, one of which must be given for it to lose anything.
 	LosesWith []string `json:"-"`
+	// FlushSuffices is true if Close flushes too, so that either will do.
+	FlushSuffices bool `json:"-"`
 	// Buffers are the calls without which Flush is not needed.
 	Buffers []string `json:"-"`
 	// Telemetry is used by every request, and exports nothing if closed with a done context.

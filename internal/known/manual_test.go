@@ -164,7 +164,9 @@ func resourceRows(l known.Library) (rows [][]string) {
 		if r.Literal != "" {
 			opens += ", `" + r.Literal + "{}`"
 		}
-		if len(r.Flush) > 0 {
+		if r.FlushSuffices {
+			closes += ", or " + code(r.Flush)
+		} else if len(r.Flush) > 0 {
 			closes = code(r.Flush) + ", then " + closes
 		}
 		if len(r.LosesWith) > 0 {

@@ -113,6 +113,7 @@ var brokers = []Library{
 		Name: "NATS", Packages: list("github.com/nats-io/nats.go"),
 		Resources: []Resource{{
 			Noun: "NATS connection", Open: list("Connect"), Close: list("Conn.Close"), AsyncClose: list("Conn.Drain"), Loses: LosesData,
+			Flush: list("Conn.Flush", "Conn.FlushTimeout", "Conn.FlushWithContext"), FlushSuffices: true,
 			ClosedHandler: "ClosedHandler", Limit: Limit{30 * time.Second, list("DrainTimeout")},
 		}},
 		Subscribes: list("*.Subscribe", "*.QueueSubscribe", "*.SubscribeSync", "*.QueueSubscribeSync*", "*.ChanSubscribe", "*.ChanQueueSubscribe"),
@@ -153,5 +154,8 @@ var telemetry = []Library{
 }
 
 func provider(noun, name string, batchers ...string) Resource {
-	return Resource{Noun: noun, Open: list("New" + name), Close: list(name + ".Shutdown"), Loses: LosesData, LosesWith: batchers, Telemetry: true}
+	return Resource{
+		Noun: noun, Open: list("New" + name), Close: list(name + ".Shutdown"), Flush: list(name + ".ForceFlush"), FlushSuffices: true,
+		Loses: LosesData, LosesWith: batchers, Telemetry: true,
+	}
 }

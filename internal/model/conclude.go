@@ -83,6 +83,24 @@ func (m *Process) conclude() {
 	m.concludeWorkers()
 	m.concludeAcks()
 	m.concludeSteps()
+	m.concludeWork()
+}
+
+// concludeWork says what became of the work that a drain does not cover.
+func (m *Process) concludeWork() {
+	m.concludeChildren()
+	switch m.Scenario.Experiment.Kind {
+	case timeline.Busy:
+		m.concludeJobs()
+	case timeline.Streaming:
+		m.concludeStreams()
+	case timeline.Waking:
+		m.concludeSleepers()
+	case timeline.PreStop:
+		m.concludePreStop()
+	default:
+		m.findLeads()
+	}
 }
 
 // isDoubtful reports whether main may get past w after all.
@@ -90,7 +108,7 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 	foreign := func(w *interp.Wait) bool {
 		return w != nil && (w.Opaque || !w.Internal && slices.ContainsFunc(w.Cases, func(op interp.Case) bool { return op.Chan.IsForeign() }))
 	}
-	if m.Outcome == timeline.Unhandled {
+	if m.handler == nil {
 		heldUp := func(g *Goroutine) bool { return !g.Done && !g.atWork() && g.Ahead().Has(reach.Subscribes) }
 		if m.maySubscribe || slices.ContainsFunc(m.Goroutines, heldUp) {
 			return true
@@ -133,7 +151,7 @@ func (m *Process) loseToForeignWaits() {
 				effects |= g.EffectsOf(op.Body)
 			}
 		}
-		e := escape{site: ir.Site{Pos: w.Pos}, reason: "what the program waits for here comes from code that has no model", handler: awaitsRequest(w)}
+		e := escape{site: ir.Site{Pos: w.Pos}, reason: "what the program waits for here comes from code that was not read", handler: awaitsRequest(w)}
 		m.newEscapeWalker().deep(interp.Tuple(slices.Concat(g.variables(), m.globalValues())), effects&(reach.Drains|reach.Stops|reach.Closes), &e)
 	}
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
@@ -15,14 +16,28 @@ type receiver struct {
 	source     interp.Value
 	deliveries *interp.Chan
 	callback   interp.Value
+	// settles is true if its messages need no acknowledgement.
+	settles bool
+	// closedBy is the call after which none can be acknowledged.
+	closedBy ir.Site
+
+	callbackState
 }
 
-// endDeliveries closes the channels of messages that came from r.
-func (g *Goroutine) endDeliveries(r *resource) {
-	for _, receiver := range g.receivers {
+// endDeliveries closes the channels of messages that came from r, which the call closes or drains.
+func (c *call) endDeliveries(r *resource, drains bool) {
+	for _, receiver := range c.receivers {
 		if interp.StateBehind[resource](receiver.source) == r {
-			g.Close(receiver.deliveries)
+			c.closeDeliveries(receiver, !drains)
+			receiver.stop(c.Site, drains)
 		}
+	}
+}
+
+// closeDeliveries ends a receiver's messages, and with final, their acknowledgements too.
+func (c *call) closeDeliveries(r *receiver, final bool) {
+	if c.Close(r.deliveries); final && c.Signalled && r.deliveries != nil && !r.closedBy.Pos.IsValid() {
+		r.closedBy = c.Site
 	}
 }
 
@@ -53,7 +68,13 @@ func (c *call) receiveMessage() interp.Value {
 		c.watch(w.Cases[1:])
 		return c.message(0)
 	}
+	arrives := -1
+	if c.Scenario.Experiment.Kind == timeline.Busy && !c.Signalled && c.messages[1] == 0 {
+		arrives, w.Cases = len(w.Cases), append(w.Cases, interp.Receiving(&c.arrivals)...)
+	}
+	blocker := timeline.OnReceive
 	if c.entry.Role == known.Poll {
+		blocker = 0
 		// It comes back empty every so often, and the loop around it then looks at the stop.
 		if c.Signalled {
 			c.BlindOps++
@@ -63,13 +84,31 @@ func (c *call) receiveMessage() interp.Value {
 	}
 	late := c.Signalled
 	w.Internal = ctx == nil || !ctx.done.IsForeign()
-	c.Await(w)
+	c.blockIn(blocker, w)
+	if arrives >= 0 && w.Chosen == arrives {
+		c.takeJob(&job{origin: timeline.FromMessage, source: c.Pos, settled: c.settlesMessages()}, nil)
+		return c.message(1)
+	}
 	if !late && c.Signalled && c.messages[1] == 0 {
 		c.noticed = true
 		c.finishJob(c.Pos)
 		return c.message(1)
 	}
 	return c.emptyHanded(ctx, closed)
+}
+
+// settlesMessages reports whether the call acknowledges what it takes, as AMQP's autoAck does, or the program never would.
+func (c *call) settlesMessages() bool {
+	if c.entry.Role == known.Deliver {
+		for i, arg := range c.args {
+			if c.paramType(i).Kind == ir.Bool {
+				usual, _ := interp.DefaultOf(arg)
+				autoAck, _ := interp.TruthOf(usual)
+				return autoAck
+			}
+		}
+	}
+	return strings.HasSuffix(c.Callee, "Reader.ReadMessage") || !c.Program.Uses(known.Ack, nil)
 }
 
 func (c *call) message(phase int) interp.Value {
@@ -91,6 +130,7 @@ func (m *Process) holdsMessage(v interp.Value) (holds bool) {
 }
 
 func (c *call) emptyHanded(ctx *contextValue, closed *interp.Chan) interp.Value {
+	c.sawShutdown = c.Signalled
 	switch {
 	case ctx != nil && c.isDone(ctx):
 		return c.withError(ctx.err())
@@ -134,8 +174,9 @@ func (c *call) session(ctx *contextValue, closed *interp.Chan) interp.Value {
 // subscribeToMessages is a call that has messages delivered to a channel or a callback.
 func (c *call) subscribeToMessages() interp.Value {
 	c.noteConsumer()
-	r := &receiver{site: c.Site, source: c.recv}
+	r := &receiver{site: c.Site, source: c.recv, settles: c.settlesMessages()}
 	results := c.results()
+	r.handle = interp.Unwrap(interp.First(results))
 	for _, arg := range c.args {
 		if ch, ok := interp.Unwrap(arg).(*interp.Chan); ok {
 			ch.Foreign = true
@@ -148,7 +189,9 @@ func (c *call) subscribeToMessages() interp.Value {
 		r.deliveries = &interp.Chan{Cap: 2, State: &chanState{isDeliveries: true}, OnReceive: func(receiver *interp.Goroutine) {
 			g := Of(receiver)
 			g.Consumes, g.inJob = true, true
-			if g.Signalled && !g.noticed {
+			if g.busy {
+				g.takeJob(&job{origin: timeline.FromMessage, source: r.site.Pos, receiver: r, settled: r.settles}, nil)
+			} else if g.Signalled && !g.noticed {
 				g.noticed = true
 				g.finishJob(r.site.Pos)
 			}
@@ -172,7 +215,7 @@ func (c *call) cancelDeliveries() {
 	}
 	for _, r := range c.receivers {
 		if interp.StructOf(r.source) == interp.StructOf(c.recv) {
-			c.Close(r.deliveries)
+			c.closeDeliveries(r, c.name() == "Close")
 		}
 	}
 }
@@ -180,6 +223,9 @@ func (c *call) cancelDeliveries() {
 // deliverMessages hands every consumer one message as the signal comes.
 func (m *Process) deliverMessages() {
 	m.CloseAt(m.signalSent(), interp.Time{})
+	if m.busy {
+		return
+	}
 	for _, r := range m.receivers {
 		if r.deliveries != nil && !r.deliveries.Closed {
 			m.Offer(r.deliveries, interp.NewUnknown(interp.NoType), interp.Time{})
@@ -198,6 +244,9 @@ func (m *Process) deliverMessages() {
 func (c *call) acknowledge() {
 	c.wrote = true
 	ctx, arg := c.contextArg()
+	if c.job != nil && c.job.request == nil {
+		c.acknowledgeJob(ctx)
+	}
 	if end := c.expiry(ctx); end != nil && end.Cause == timeline.ByStop && c.Signalled && c.inJob {
 		c.CanceledAcks = append(c.CanceledAcks, timeline.ContextUse{Site: c.Site, Arg: arg, Expired: end})
 	}

@@ -134,6 +134,7 @@ func (c *call) awaitRequests(s *server, ctx *contextValue, arg int) interp.Value
 		d.Unbounded, d.step.Length = d.noDeadline, shutdown.Unknown
 	}
 	c.End(d.step)
+	c.noteOpenStreams(s)
 	c.Close(&d.over)
 	if s.base != nil && s.Canceled == nil && d.Finished {
 		s.Canceled = c.expiry(s.base)
@@ -175,6 +176,11 @@ func (c *call) startRequest(s *server, deadline *interp.Timer) {
 	m := c.Process
 	s.request = c.NewTimer(kind, ir.Site{}, length)
 	s.request.Fire = func(at interp.Time) { m.CloseAt(s.idle, at) }
+	if m.busy {
+		c.resumeRequests(s)
+	} else if len(m.streams) > 0 {
+		s.request.Fire = func(at interp.Time) { m.awaitStreams(s, at) }
+	}
 }
 
 func (c *call) stopServers() interp.Value {
@@ -185,6 +191,7 @@ func (c *call) stopServers() interp.Value {
 }
 
 func (c *call) cutOff(s *server) {
+	c.noteOpenStreams(s)
 	c.noteClosed(s)
 	if c.Signalled && !s.idle.Closed {
 		fallback := slices.ContainsFunc(s.drains, func(d *drain) bool {

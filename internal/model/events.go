@@ -9,21 +9,37 @@ func (h host) Started(g *interp.Goroutine) {
 	if parent := Of(g.Parent); parent != nil {
 		own.inheritSwitch(parent)
 		own.Consumes = parent.Consumes && parent.inJob
+		own.inheritJob(parent)
 	}
 	g.State = own
 	h.m.Goroutines = append(h.m.Goroutines, own)
 }
 
-func (host) Waiting(g *interp.Goroutine, cases []interp.Case) { Of(g).watch(cases) }
+func (h host) Waiting(g *interp.Goroutine, cases []interp.Case) {
+	own := Of(g)
+	own.watch(cases)
+	if h.m.busy {
+		own.cases = cases
+		own.preferShutdown(cases)
+	}
+}
 
 func (h host) Sending(g *interp.Goroutine, c *interp.Chan, v interp.Value) {
 	if Of(g).inJob && h.m.holdsMessage(v) {
 		chanStateOf(c).carriesMessages = true
 	}
+	if h.m.busy || Of(g).job != nil {
+		Of(g).enqueue(c, v)
+	}
 }
 
-func (host) Received(g *interp.Goroutine, c *interp.Chan, ok bool) {
-	switch own := Of(g); {
+func (h host) Received(g *interp.Goroutine, c *interp.Chan, ok bool) {
+	own := Of(g)
+	if ok && h.m.busy {
+		own.dequeue(c)
+		own.sawShutdown = own.sawShutdown || h.m.Signalled && h.m.IsSubscribed(c)
+	}
+	switch {
 	case ok && c.State != nil && chanStateOf(c).carriesMessages:
 		own.Consumes, own.inJob = true, true
 	case !ok && c.ClosedLate:

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 // A listener is a net.Listener.
@@ -11,6 +13,10 @@ type listener struct {
 	// closed is closed by its Close, and released by the drain or the stop of a server that uses it.
 	closed, released interp.Chan
 	servers          []*server
+	// loop is the server that a loop around its Accept is.
+	loop *server
+	// timed is true if its Accept has a deadline.
+	timed bool
 }
 
 var errNetClosed = &interp.Error{Name: "net.ErrClosed"}
@@ -25,6 +31,7 @@ func init() {
 	for _, t := range []string{"Listener", "TCPListener", "UnixListener"} {
 		calls[t+".Accept"], calls[t+".Close"] = accept, closeListener
 	}
+	calls["TCPListener.AcceptTCP"], calls["UnixListener.AcceptUnix"] = accept, accept
 	register("net", calls)
 	register("github.com/soheilhy/cmux", models{"New": registration, "CMux.Serve": serveShared})
 }
@@ -37,10 +44,45 @@ func listenerOf(v interp.Value) *listener {
 	return interp.StateOf[listener](v)
 }
 
+// accept blocks until the listener is closed. Only a Busy run has a connection for it.
 func accept(c *call) interp.Value {
+	l := listenerOf(c.recv)
 	c.serves = true
-	c.Join(c.Pos, &listenerOf(c.recv).closed)
+	if loops := c.endlessLoops(); l.loop == nil && !c.Signalled && len(loops) > 0 && !c.Pos.InDependency() && (reach.Accepts(loops[0].Body) || c.outsideOwnFrame(loops[0])) {
+		l.loop = newServer(nil)
+		l.loop.Serve, l.loop.Setting, l.loop.Accepts, l.loop.ended = c.Site, c.EnabledBy(), true, &l.closed
+		l.servers = append(l.servers, l.loop)
+		c.list(l.loop)
+	}
+	w := &interp.Wait{Pos: c.Pos, Cases: interp.Receiving(&l.closed, nil, nil), Name: c.Text, Internal: true}
+	if l.loop != nil && !c.accepted {
+		w.Cases[1].Chan = &c.arrivals
+	}
+	blocker := timeline.OnAccept
+	if l.timed {
+		w.Cases[2].Chan, blocker = c.signalSent(), 0
+	}
+	if c.job != nil && c.job.owner == c.Goroutine {
+		c.job = nil
+	}
+	c.inServe = true
+	c.blockIn(blocker, w)
+	c.inServe = false
+	switch w.Chosen {
+	case 1:
+		c.accepted = true
+		c.takeJob(&job{origin: timeline.FromConnection, source: c.Pos, server: l.loop}, nil)
+		return c.connected(&connection{job: c.job})
+	case 2:
+		c.BlindOps++
+		return c.withError(&interp.Unknown{Type: interp.ErrorType, Default: &interp.Error{}, HasDefault: true})
+	}
 	return c.withError(&interp.Error{Wraps: []interp.Value{errNetClosed}})
+}
+
+// outsideOwnFrame reports whether l is a loop of one of the callers of g's function.
+func (g *Goroutine) outsideOwnFrame(l *interp.Loop) bool {
+	return !slices.ContainsFunc(g.Frame().Cursors, func(c *interp.Cursor) bool { return c.Loop == l })
 }
 
 func closeListener(c *call) interp.Value {

@@ -86,7 +86,7 @@ func methodOrFunc(v interp.Value, name string) interp.Value {
 func (c *call) startOwned(o *owned) {
 	c.list(o.server)
 	c.serves = true
-	o.server.Serve = c.Site
+	o.server.Serve, o.server.Setting = c.Site, c.EnabledBy()
 	c.exposed = append(c.exposed, c.args...)
 }
 

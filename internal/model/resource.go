@@ -95,6 +95,9 @@ func (c *call) closeResource() interp.Value {
 	}
 	if c.entry.Role == known.Flush {
 		r.flushed = r.flushed || c.Signalled && r.Closed == 0
+		if ctx, _ := c.contextArg(); c.Signalled && r.Closed == 0 && c.job == nil && !c.inJob && c.expiry(ctx) == nil {
+			defer func() { r.Flushed = c.moment() }()
+		}
 		c.Busy(tick, c.Pos)
 		c.flushTime()
 		return c.results()
@@ -105,7 +108,7 @@ func (c *call) closeResource() interp.Value {
 	ctx, arg := c.contextArg()
 	r.Close, r.Closed = timeline.ContextUse{Site: c.Site, Arg: arg, Expired: c.expiry(ctx)}, c.moment()
 	c.closeUnderWorkers(r)
-	c.endDeliveries(r)
+	c.endDeliveries(r, c.entry.Role == known.AsyncClose)
 	if c.entry.Role == known.AsyncClose {
 		c.spawn(c.Site, func(g *Goroutine) { g.finishClosing(r) })
 		return c.results()
@@ -125,10 +128,12 @@ func (c *call) closeResource() interp.Value {
 	return c.results()
 }
 
-// flushTime counts a Flush that takes its own timeout, in milliseconds, or a context.
+// flushTime counts a Flush that takes its own timeout, as a duration or in milliseconds, or a context.
 func (c *call) flushTime() {
 	ctx, _ := c.contextArg()
-	if c.paramType(0).Kind == ir.Int {
+	if c.paramType(0).IsDuration() {
+		ctx = c.withTimeout(nil, c.spanOf(c.arg(0)), c.Site)
+	} else if c.paramType(0).Kind == ir.Int {
 		ctx = c.withTimeout(nil, c.spanOf(interp.Binary(token.MUL, c.arg(0), interp.Int(time.Millisecond))), c.Site)
 	}
 	c.waitOut(c.Site, ctx)
@@ -139,6 +144,7 @@ func (g *Goroutine) finishClosing(r *resource) {
 	if limit := r.Kind.Limit; g.Scenario.Request != timeline.Brief && limit.Default > 0 {
 		g.waitOut(r.Close.Site, g.limitedBy(limit, r.settings, r.Close.Site))
 	}
+	g.awaitCallbacks(r)
 	g.Busy(jobTime, r.Close.Pos)
 	r.Finished = true
 	g.Close(&r.closed)
@@ -179,7 +185,7 @@ func (m *Process) concludeResource(r *resource, shared map[interp.State]bool) {
 	if _, given := findSetting(r.settings, r.Kind.LosesWith); r.settled || !given && len(r.Kind.LosesWith) > 0 {
 		r.Loses = known.LosesNothing
 	}
-	if len(r.Kind.Flush) > 0 && !r.flushed {
+	if len(r.Kind.Flush) > 0 && !r.flushed && !r.Kind.FlushSuffices {
 		r.Unflushed = len(r.Kind.Buffers) == 0 || m.Program.Uses(known.Buffer, r.Kind)
 	}
 	if isBufferedWriter(r.Kind) && m.Program.FlushesAsItWrites() {
@@ -196,7 +202,10 @@ func (m *Process) assignResources() {
 	uses := map[*server]map[interp.State]bool{}
 	for _, s := range m.servers {
 		if table, _ := routesOf(m.handlerOf(s)); table != nil && !table.hidden {
-			handlers := slices.Concat([]interp.Value{m.handlerOf(s)}, table.middleware)
+			handlers := []interp.Value{m.handlerOf(s)}
+			for _, mw := range table.middleware {
+				handlers = append(handlers, mw.handler)
+			}
 			for _, r := range table.list {
 				handlers = append(handlers, r.handlers...)
 			}

@@ -17,22 +17,57 @@ type routes struct {
 	list []route
 	// hidden is true if code that was not followed may have added some.
 	hidden     bool
-	middleware []interp.Value
+	middleware []middleware
+	// services are what answers a gRPC server's calls.
+	services []interp.Value
+}
+
+// A middleware runs before the routes of a group, or with no group, before all.
+type middleware struct {
+	handler interp.Value
+	group   *interp.Unknown
 }
 
 type route struct {
 	path     interp.Value
 	handlers []interp.Value
+	// on is the router or the group that it was added to.
+	on interp.Value
+}
+
+// split returns the route's own handler, or nil, and the middleware that it was given with that.
+func (r route) split() (interp.Value, []interp.Value) {
+	for i, h := range slices.Backward(r.handlers) {
+		fn, _ := interp.Unwrap(h).(*interp.Closure)
+		if u, _ := interp.Unwrap(h).(*interp.Unknown); (fn == nil || !wrapsHandler(fn)) && (u == nil || !strings.Contains(u.Type.Name, "Middleware")) {
+			return h, slices.Concat(r.handlers[:i], r.handlers[i+1:])
+		}
+	}
+	return nil, nil
+}
+
+// wrapsHandler reports whether fn makes a handler from the next one.
+func wrapsHandler(fn *interp.Closure) bool {
+	sig := fn.Func.Sig
+	return len(sig.Params) == 1 && len(sig.Results) == 1 && (isHandlerType(sig.Results[0]) || sig.Results[0].Kind == ir.Function)
+}
+
+// before returns the middleware that a request for r goes through.
+func (t *routes) before(r route) []interp.Value {
+	var chain []interp.Value
+	groups := slices.Collect(receiversOf(r.on))
+	for _, mw := range t.middleware {
+		if mw.group == nil || slices.Contains(groups, mw.group) {
+			chain = append(chain, mw.handler)
+		}
+	}
+	_, own := r.split()
+	return append(chain, own...)
 }
 
 var (
 	addsRoute  = regexp.MustCompile(`^((?i:get|post|put|patch|delete|head|options|connect|trace)|Any|All|Add|Match|Method|MethodFunc|Handle|HandleFunc|Handler|HandlerFunc|HandlePath|Mount|Static.*|File|NoRoute|NotFound)$`)
 	makesGroup = regexp.MustCompile(`^(Group|Route|With|Use|Pre|Path|PathPrefix|Subrouter|Methods|Name|Host|NewRoute|StrictSlash)$`)
-
-	sideWord    = regexp.MustCompile(`^_*(metrics|health(y|z|[-_]?check)?|ready[z]?|readiness|live[z]?|liveness|alive|startup[z]?|pprof|debug|prometheus)$`)
-	neutralWord = regexp.MustCompile(`^(|-|_|api|v\d+|internal|actuator|probes?|ping|status|version)$`)
-	// A path that ends in one of these is where an application is mounted.
-	mountWord = regexp.MustCompile(`^(api|v\d+|internal)$`)
 )
 
 const defaultMux = "net/http.ServeMux"
@@ -108,15 +143,19 @@ func (c *call) registerRoute() (interp.Value, bool) {
 			c.Apply(fn, group)
 			continue
 		case isGroup && c.madeBySideLibrary(h):
-			table.list = append(table.list, route{path, []interp.Value{h}})
+			table.list = append(table.list, route{path, []interp.Value{h}, c.recv})
+		case c.name() != "Use" && c.name() != "Pre" && isGroup:
+			table.middleware = append(table.middleware, middleware{h, group})
+		case isGroup && chained != nil && unknownStateOf(chained).prefix != nil:
+			table.middleware = append(table.middleware, middleware{h, chained})
 		case isGroup:
-			table.middleware = append(table.middleware, h)
+			table.middleware = append(table.middleware, middleware{h, nil})
 		}
 		c.exposed = append(c.exposed, h)
 		c.escapes = append(c.escapes, escape{v: h, as: handlerType, site: c.Site, handler: true})
 	}
 	if isRoute && (named || len(handlers) > 0) {
-		table.list = append(table.list, route{path, handlers})
+		table.list = append(table.list, route{path, handlers, c.recv})
 	}
 	if len(c.sig.Results) == 1 && !group.Type.IsError() {
 		return group, true
@@ -129,21 +168,6 @@ var (
 	handlerType = &ir.Type{Kind: ir.Interface, Methods: []string{"ServeHTTP"}}
 )
 
-// registerService follows what the call adds to a gRPC server. Only the health service is a side route.
-func (c *call) registerService() {
-	for _, v := range append([]interp.Value{c.recv}, c.args...) {
-		if t := interp.TypeOf(v); t == nil || t.Named() != "google.golang.org/grpc.Server" {
-			continue
-		}
-		switch table := routeTable(interp.StructOf(v)); {
-		case c.name() == "RegisterHealthServer":
-			table.list = append(table.list, route{path: interp.String("/health")})
-		case c.name() == "RegisterService" || c.entry.Role == known.NoRole:
-			table.hidden = true
-		}
-	}
-}
-
 // hideRoutes notes that the call may add routes to a router that it is given. One that did not resolve may only be mounting it.
 func (c *call) hideRoutes(arg interp.Value) {
 	onlyAdds := c.sig.Unresolved && addsRoute.MatchString(ir.BareName(c.Text))
@@ -152,28 +176,6 @@ func (c *call) hideRoutes(arg interp.Value) {
 			routeTable(router).hidden = true
 		}
 	}
-}
-
-// madeBySideLibrary reports whether v comes from a library of side handlers, perhaps through adapters.
-func (m *Process) madeBySideLibrary(v interp.Value) bool {
-	for range interp.MaxIndirections {
-		switch x := interp.Unwrap(v).(type) {
-		case *interp.External:
-			if m.Program.Table.IsSide(x.Name) {
-				return true
-			}
-			v = x.Recv
-		case *interp.Unknown:
-			if m.Program.Table.IsSide(x.Callee) {
-				return true
-			}
-			if len(x.Args) == 0 {
-				return false
-			}
-			v = x.Args[0]
-		}
-	}
-	return false
 }
 
 func (m *Process) handlerOf(s *server) interp.Value {
@@ -215,44 +217,4 @@ func routesOf(handler interp.Value) (table *routes, direct bool) {
 		handler = inner[0]
 	}
 	return nil, false
-}
-
-// isSide reports whether every route of s is seen, and is one for metrics, profiles or health.
-func (m *Process) isSide(s *server) bool {
-	handler := m.handlerOf(s)
-	table, _ := routesOf(handler)
-	side := m.madeBySideLibrary(handler)
-	if interp.StructOf(handler) == m.singleton(defaultMux) {
-		side = m.Program.Imports("net/http/pprof") || m.Program.Imports("expvar")
-	}
-	if table == nil {
-		return side
-	}
-	for _, r := range table.list {
-		isSide, isNeutral := classify(r.path)
-		if isSide || len(r.handlers) > 0 && m.madeBySideLibrary(r.handlers[len(r.handlers)-1]) {
-			side = true
-		} else if !isNeutral {
-			return false
-		}
-	}
-	return side && !table.hidden
-}
-
-// urlPath returns a route's path without the method that a ServeMux pattern may start with.
-func urlPath(pattern interp.Value) (string, bool) {
-	path, known := interp.DefaultText(pattern)
-	return strings.ToLower(strings.Trim(path[strings.LastIndexByte(path, ' ')+1:], "/")), known
-}
-
-// classify says whether a path is a side route's, or one that may keep those company, such as /version.
-func classify(pattern interp.Value) (side, neutral bool) {
-	path, known := urlPath(pattern)
-	if !known || path == "" {
-		return false, false
-	}
-	words := strings.Split(path, "/")
-	i := slices.IndexFunc(words, func(word string) bool { return !neutralWord.MatchString(word) })
-	neutral = i < 0 && !mountWord.MatchString(words[len(words)-1])
-	return i >= 0 && sideWord.MatchString(words[i]) && (i == len(words)-1 || !strings.ContainsAny(path, ":{") || words[i] == "debug"), neutral
 }

@@ -28,6 +28,9 @@ type server struct {
 	// inner is true if it is a field of a framework's server.
 	listed, inner bool
 	lostTo        *escape
+	// draining is closed halfway through its drain, in a Busy run.
+	draining     interp.Chan
+	streamsNoted bool
 }
 
 const httpServer = "net/http.Server"
@@ -128,7 +131,7 @@ func (c *call) serve() interp.Value {
 	c.list(s)
 	c.serves = true
 	if !s.Started() {
-		s.Serve = c.Site
+		s.Serve, s.Setting = c.Site, c.EnabledBy()
 		c.escapes = append(c.escapes, escape{v: c.handlerOf(s), as: handlerType, site: c.Site, handler: true})
 	}
 	w := &interp.Wait{Pos: c.Pos, Cases: interp.Receiving(s.ended), Name: c.Text}
@@ -137,9 +140,7 @@ func (c *call) serve() interp.Value {
 		l.servers, s.listener = append(l.servers, s), l
 		w.Cases = append(w.Cases, interp.Receiving(&l.closed)...)
 	}
-	if base, ok := s.value.Get("BaseContext").(*interp.Closure); ok {
-		s.base, s.BaseContext = c.contextOf(c.Apply(base)), base.Func.Pos
-	}
+	c.findBaseContext(s)
 	if stop, ok := findSetting(interp.Tuple(c.args), []string{s.Kind.StopContext}); ok {
 		c.drainOn(s, c.contextOf(stop))
 		return c.withError(nil)
@@ -157,6 +158,19 @@ func (c *call) serve() interp.Value {
 		return c.withError(&interp.Error{Name: errServerClosed, State: s})
 	}
 	return c.withError(nil)
+}
+
+// findBaseContext works out the context that s gives its requests, if the program has a say in it.
+func (c *call) findBaseContext(s *server) {
+	if fn, ok := s.value.Get("BaseContext").(*interp.Closure); ok {
+		s.base, s.BaseContext, s.BaseField = c.contextOf(c.Apply(fn)), fn.Func.Pos, "BaseContext"
+	}
+	if fn, ok := s.value.Get("ConnContext").(*interp.Closure); ok {
+		given := c.newContext(s.base, c.Site)
+		if s.base = c.contextOf(c.Apply(fn, given)); s.BaseField == "" || !s.base.descendsFrom(given) {
+			s.BaseContext, s.BaseField = fn.Func.Pos, "ConnContext"
+		}
+	}
 }
 
 // drainOn is a serve call that drains by itself once ctx is done.

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/shutdown"
@@ -127,10 +128,34 @@ func (m *Process) relay(s *subscription, to *interp.Chan) {
 	}
 	// The signal is taken to come while the program waits for it; an unbuffered channel is a finding of its own.
 	s.deliver = func(sig shutdown.Signal) {
-		if !m.Offer(to, signalValue(sig), interp.Time{}) && len(to.Buffer) == 0 {
+		if w, i := m.otherReceiver(to); w != nil {
+			m.Complete(w, i, signalValue(sig), true, interp.Time{})
+		} else if !m.Offer(to, signalValue(sig), interp.Time{}) && len(to.Buffer) == 0 {
 			to.Buffer = append(to.Buffer, interp.Item{Value: signalValue(sig)})
 		}
 	}
+}
+
+// otherReceiver notes where goroutines wait on a signal's channel. In a Racing run it returns the wait that gets the signal, and its case.
+func (m *Process) otherReceiver(c *interp.Chan) (*interp.Wait, int) {
+	first, _ := c.Waiter(false)
+	if first == nil || len(m.Receivers) > 1 {
+		return nil, 0
+	}
+	m.Receivers = []finding.Position{first.Pos}
+	for _, g := range m.Goroutines {
+		w := g.Waiting
+		if w == nil || slices.Contains(m.Receivers, w.Pos) {
+			continue
+		}
+		if i := slices.IndexFunc(w.Cases, func(op interp.Case) bool { return op.Chan == c && !op.Sends }); i >= 0 {
+			m.Receivers = append(m.Receivers, w.Pos)
+			if race := m.Scenario.Experiment; race.Kind == timeline.Racing && race.Receiver == len(m.Receivers)-1 {
+				return w, i
+			}
+		}
+	}
+	return nil, 0
 }
 
 func (m *Process) cancelOn(s *subscription, ctx *contextValue) {
@@ -216,10 +241,16 @@ func (m *Process) SendSignal() {
 			continue
 		}
 		m.ApplyEscapes(true)
-		m.passLongTime()
+		if !m.busy {
+			m.passLongTime()
+			m.findWorkers()
+		}
 		m.noteLasting()
-		m.findWorkers()
+		m.noteWaiters()
 		m.startShutdown()
+		if m.Scenario.Experiment.Kind == timeline.Streaming {
+			m.openStreams()
+		}
 		m.Signal, m.handler = sig, subscribers[len(subscribers)-1]
 		m.deliverMessages()
 		for _, s := range subscribers {

@@ -10,8 +10,9 @@ type unknownState struct {
 	// ends is Exit or Panic for a logger's chain that ends so.
 	ends known.Role
 	// prefix is the path of a group of routes.
-	prefix  interp.Value
-	context *contextValue
+	prefix     interp.Value
+	context    *contextValue
+	connection *connection
 }
 
 func unknownStateOf(u *interp.Unknown) *unknownState { return attached[unknownState](&u.State) }
@@ -24,6 +25,8 @@ type chanState struct {
 	isDeliveries bool
 	// carriesMessages is true if a consumer passes its messages on through it.
 	carriesMessages bool
+
+	queueState
 }
 
 func chanStateOf(c *interp.Chan) *chanState { return attached[chanState](&c.State) }

@@ -10,7 +10,6 @@ import (
 )
 
 func init() {
-	register("os/exec", models{"Cmd.Wait": awaitChild})
 	register("time", models{
 		"Sleep": func(c *call) interp.Value {
 			c.sleep(c.Site, c.spanOf(c.arg(0)))
@@ -75,14 +74,6 @@ func (g *Goroutine) sleep(site ir.Site, length interp.Span) {
 	}
 	_, ready := g.ChannelTimer(interp.Sleeping, site, length)
 	g.Receive(ready, interp.NoType, site.Pos)
-}
-
-// awaitChild is exec.Cmd.Wait. A child that is watched from a goroutine outlasts whatever else start-up can do.
-func awaitChild(c *call) interp.Value {
-	if !c.Signalled && c.Goroutine != c.Main {
-		c.sleep(c.Site, interp.Span{Length: time.Hour, Unknown: true})
-	}
-	return c.opaque()
 }
 
 // instant returns a time.Time that lies that long after the signal.
@@ -157,6 +148,10 @@ func resetTimer(c *call) interp.Value {
 func timeAfterFunc(c *call) interp.Value {
 	t, fn := c.NewTimer(interp.Timeout, c.Site, c.spanOf(c.arg(0))), c.arg(1)
 	t.Starts = true
+	var putOff *job
+	if c.AtJob() && c.busy && !c.Signalled && c.job.request != nil {
+		putOff, c.delayed = c.job, append(c.delayed, t)
+	}
 	t.Fire = func(at interp.Time) {
 		g := c.start(t.Site, at, func(g *Goroutine) {
 			s := g.Begin(t.Site, shutdown.AtMost, false)
@@ -166,6 +161,7 @@ func timeAfterFunc(c *call) interp.Value {
 			g.Apply(fn)
 		})
 		g.Roots, g.WokenBy = []interp.Value{fn}, t.Waker()
+		g.job = putOff
 	}
 	return c.timerValue(t, nil)
 }

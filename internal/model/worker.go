@@ -18,9 +18,30 @@ type workState struct {
 	atomicMarks map[*interp.Cell][]*interp.Step
 	acks        []earlyAck
 	probed      bool
+
+	children   []*child
+	schedulers []*scheduler
+	// marks are the steps that stand for a worker, a write or a child, which whatever has waited for it learns of.
+	marks map[*interp.Step]bool
+
+	// busy is true once a Busy run has begun to hand out work. It closes arrivals to that end.
+	busy     bool
+	arrivals interp.Chan
+	holds    []*hold
+	queues   []*interp.Chan
+	// delayed are the timers of functions that jobs have put off.
+	delayed []*interp.Timer
+
+	streams []*request
+	// stoppedOthers is true once the shutdown has stopped something of a library's that is not followed.
+	stoppedOthers bool
+	sleepers      []*sleeper
+	preStop       *request
 }
 
-func newWorkState() workState { return workState{atomicMarks: map[*interp.Cell][]*interp.Step{}} }
+func newWorkState() workState {
+	return workState{atomicMarks: map[*interp.Cell][]*interp.Step{}, marks: map[*interp.Step]bool{}}
+}
 
 // working is what a goroutine has had to do with messages and writes.
 type working struct {
@@ -35,15 +56,22 @@ type working struct {
 	workLoop *interp.Loop
 	// noticed is true once it has seen the stop, and finished what it had in hand.
 	noticed bool
-	// workerGroup is set if it was writing or acknowledging in a loop when the signal came.
+	// workers is set if it was writing or acknowledging in a loop when the signal came.
 	workers *workerGroup
+	// blocker is what the call that it is blocked in waits for, and cases are those of its latest wait.
+	blocker timeline.Blocker
+	cases   []interp.Case
+	// raced is true once the shutdown has won a select against its queue, and accepted once it has had a connection.
+	raced, accepted bool
+
+	jobState
 }
 
 // A workerGroup is the goroutines that one statement has started to work in one loop.
 type workerGroup struct {
 	timeline.Worker
 	members []*Goroutine
-	// mark is in their stamps from the signal on, and so in that of whatever has waited for them.
+	// mark is in their times from the signal on, and so in that of whatever has waited for them.
 	mark *interp.Step
 }
 
@@ -52,10 +80,13 @@ const maxWatched = 16
 
 // watch notes the channels that a loop looks at, any of which may turn out to be its signal to stop.
 func (g *Goroutine) watch(ops []interp.Case) {
+	if g.job != nil && g.job.request != nil && slices.ContainsFunc(ops, func(op interp.Case) bool { return op.Chan.IsForeign() && op.Chan.Source != nil }) {
+		g.job.request.unsure = true
+	}
 	if g.Signalled || len(g.watched) >= maxWatched {
 		return
 	}
-	loops := slices.DeleteFunc(g.Loops(), func(l *interp.Loop) bool { return l.Counted })
+	loops := g.endlessLoops()
 	if len(loops) == 0 {
 		return
 	}
@@ -68,7 +99,7 @@ func (g *Goroutine) watch(ops []interp.Case) {
 
 // findWorkers finds the goroutines that may be in the middle of a write or a message as the signal comes.
 func (m *Process) findWorkers() {
-	crews := map[[2]finding.Position]*workerGroup{}
+	groups := map[[2]finding.Position]*workerGroup{}
 	for _, g := range m.Goroutines {
 		if g.Done || g == m.Main || g.serves || g.workLoop == nil || !slices.Contains(g.Loops(), g.workLoop) {
 			continue
@@ -77,11 +108,11 @@ func (m *Process) findWorkers() {
 			continue
 		}
 		key := [2]finding.Position{g.Site.Pos, g.workLoop.Pos}
-		if crews[key] == nil {
-			crews[key] = g.newWorkerGroup()
-			m.workerGroups = append(m.workerGroups, crews[key])
+		if groups[key] == nil {
+			groups[key] = g.newWorkerGroup()
+			m.workerGroups = append(m.workerGroups, groups[key])
 		}
-		g.workers = crews[key]
+		g.workers = groups[key]
 		g.workers.members = append(g.workers.members, g)
 		g.Now = g.Now.With(g.workers.mark)
 	}
@@ -89,6 +120,7 @@ func (m *Process) findWorkers() {
 
 func (g *Goroutine) newWorkerGroup() *workerGroup {
 	c := &workerGroup{Worker: timeline.Worker{Go: g.Site, Loop: g.workLoop.Pos, Consumes: g.Consumes}, mark: &interp.Step{}}
+	g.marks[c.mark] = true
 	// The line to edit starts the outermost goroutine that waits for the workers, if nothing waits for that.
 	for parent := Of(g.Parent); parent != nil && parent != g.Main && parent.joining && !parent.serves; parent = Of(parent.Parent) {
 		c.Go = parent.Site
@@ -109,6 +141,7 @@ func (g *Goroutine) isStopped() bool {
 
 // noticeStop lets a worker finish the job that it had in hand when the stop came.
 func (g *Goroutine) noticeStop() {
+	g.sawShutdown = g.job == nil || g.job.request == nil || g.job.request.goroutine != g
 	if !g.noticed && g.isStopped() {
 		g.noticed = true
 		g.finishJob(g.workLoop.Pos)
@@ -130,7 +163,12 @@ func (c *workerGroup) awaitedBy(g *Goroutine, now interp.Time) bool {
 	atWork := slices.ContainsFunc(c.members, func(member *Goroutine) bool {
 		return member != g && !member.Done && slices.Contains(member.Loops(), member.workLoop)
 	})
-	return !atWork && (slices.Contains(now.Steps, c.mark) || len(now.Steps) >= interp.MaxStampSteps)
+	return !atWork && follows(now, c.mark)
+}
+
+// follows reports whether a goroutine with that time has waited for what mark stands for, or has too long a past to tell.
+func follows(now interp.Time, mark *interp.Step) bool {
+	return slices.Contains(now.Steps, mark) || len(now.Steps) >= interp.MaxStampSteps
 }
 
 func (g *Goroutine) closeUnderWorkers(r *resource) {
@@ -152,9 +190,9 @@ func (m *Process) concludeWorkers() {
 
 // learnFrom passes on whom the writer of a shared variable had waited for, without its time.
 func (g *Goroutine) learnFrom(marks []*interp.Step) {
-	for _, c := range g.workerGroups {
-		if slices.Contains(marks, c.mark) {
-			g.Now = g.Now.With(c.mark)
+	for _, mark := range marks {
+		if g.marks[mark] {
+			g.Now = g.Now.With(mark)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func goFile(declarations string) string {
 	var imports strings.Builder
 	for _, importPath := range []string{
 		"bufio", "context", "database/sql", "errors", kafkaPath, "io", "log", "net", "net/http",
-		"os", "os/signal", "sync", "sync/atomic", "syscall", "time",
+		"os", "os/exec", "os/signal", "sync", "sync/atomic", "syscall", "time",
 	} {
 		name := strings.TrimSuffix(path.Base(importPath), "-go")
 		if regexp.MustCompile(`\b` + name + `\.[A-Z]`).MatchString(declarations) {

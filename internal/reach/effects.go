@@ -247,6 +247,9 @@ func (p *Program) scanCall(b *body, call *ir.Call) {
 		if LooksFatal(call) {
 			b.Effects |= Exits
 		}
+		if p.runsServer(call) {
+			b.Effects |= Serves
+		}
 	default:
 		b.Values = append(b.Values, call.Fun)
 		sig := call.Sig

@@ -1,31 +1,208 @@
 package reach
 
 import (
+	"cmp"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
 )
+
+// Work is a set of things that code may do for a request or a job, itself or through what it calls.
+type Work uint16
+
+// The kinds of work.
+const (
+	// Stores writes to a pool, a producer, a file or another service.
+	Stores Work = 1 << iota
+	Spawns
+	// Queues sends on a channel.
+	Queues
+	// Blocks waits on a channel, a timer or a connection.
+	Blocks
+	// Flushes sends a part of a response.
+	Flushes
+	SwapsContext
+	// Forwards calls the next handler, and CallsValues a function value. The latter is not passed on to callers.
+	Forwards
+	CallsValues
+	// RunsChild starts a process, or replaces this one.
+	RunsChild
+)
+
+// Has reports whether w includes any of some.
+func (w Work) Has(some Work) bool { return w&some != 0 }
+
+var activityWork = map[known.Activity]Work{
+	known.Stores: Stores, known.Fetches: Stores, known.Invokes: Stores, known.OpensFile: Stores, known.Queries: Stores,
+	known.Hijacks: Blocks, known.Flushes: Blocks | Flushes, known.SwapsContext: SwapsContext, known.Forwards: Forwards,
+	known.Spawns: Spawns, known.RunsChild: RunsChild,
+}
 
 // workIndex is what a program knows of the work in its code.
 type workIndex struct {
 	// IsServerBinary reports whether a main package of that name, in the same repository, serves. It may be nil.
 	IsServerBinary func(name string) bool
+
+	funcWork map[*ir.Func]Work
+	nodeWork map[ir.Node]Work
 }
 
-// acceptsInLoop reports whether a loop takes connections from a listener and starts goroutines, as a server does.
+// WorkOf returns what a call of fn may do.
+func (p *Program) WorkOf(fn *ir.Func) Work { return p.WorkIn(fn.Body) }
+
+// WorkIn returns what a statement or an expression may do.
+func (p *Program) WorkIn(n ir.Node) Work {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.nodeWork == nil {
+		p.funcWork, p.nodeWork = map[*ir.Func]Work{}, map[ir.Node]Work{}
+	}
+	work, ok := p.nodeWork[n]
+	if !ok {
+		work = p.ownWork(n)
+		for _, callee := range p.scan(n).callees {
+			work |= p.settleWork(callee) &^ CallsValues
+		}
+		p.nodeWork[n] = work
+	}
+	return work
+}
+
+// settleWork works out the work of fn and of all that it leads to, by passing it from callees to callers until none is new.
+func (p *Program) settleWork(fn *ir.Func) Work {
+	if work, ok := p.funcWork[fn]; ok {
+		return work
+	}
+	fresh := p.closure([]*ir.Func{fn}, func(f *ir.Func) bool {
+		_, settled := p.funcWork[f]
+		return !settled && !f.Pos.InDependency()
+	})
+	for _, f := range fresh {
+		p.funcWork[f] = p.ownWork(f.Body)
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, f := range slices.Backward(fresh) {
+			work := p.funcWork[f]
+			for _, callee := range p.body(f).callees {
+				work |= p.funcWork[callee]
+			}
+			changed = changed || work != p.funcWork[f]
+			p.funcWork[f] = work
+		}
+	}
+	return p.funcWork[fn]
+}
+
+func (p *Program) ownWork(root ir.Node) Work {
+	var work Work
+	ir.Inspect(root, func(n ir.Node) bool {
+		switch n := n.(type) {
+		case *ir.FuncRef:
+			work |= p.refWork(n, n.Name)
+		case *ir.MethodRef:
+			work |= p.refWork(n, n.Func)
+			if n.Dynamic && methodEffects[n.Name].Has(Writes) {
+				work |= Stores
+			}
+			if n.Dynamic && n.Name == "Recv" {
+				work |= Blocks
+			}
+			if n.Dynamic && n.Name == "Flush" {
+				work |= Blocks | Flushes
+			}
+			if n.Name == "ServeHTTP" {
+				work |= Forwards
+			}
+		case *ir.Call:
+			switch n.Fun.(type) {
+			case *ir.Local, *ir.FieldRef:
+				work |= CallsValues
+				if len(n.Sig.Params) == 2 && n.Sig.Params[0].IsContext() && n.Sig.Params[1].Kind == ir.Interface {
+					// So an interceptor calls its handler.
+					work |= SwapsContext
+				}
+			}
+		case *ir.Go:
+			work |= Spawns
+		case *ir.Send:
+			work |= Queues
+		case *ir.Recv:
+			work |= Blocks
+		case *ir.Range:
+			if n.Over == ir.Chan {
+				work |= Blocks
+			}
+		case *ir.Select:
+			if n.Default == nil {
+				work |= Blocks
+			}
+			if slices.ContainsFunc(n.Clauses, func(c *ir.Clause) bool { return c.Value != nil }) {
+				work |= Queues
+			}
+		}
+		return true
+	})
+	return work
+}
+
+func (p *Program) refWork(ref ir.Expr, name string) Work {
+	switch effects := EffectsOf(p.Entry(ref)); {
+	case effects.Has(Writes):
+		return Stores
+	case effects.Has(Waits):
+		return Blocks
+	case name == "os.File.Write" || name == "os.File.WriteString":
+		return Stores
+	}
+	return activityWork[known.ActivityOf(name)]
+}
+
+// acceptsInLoop reports whether a loop of the user's takes connections from a listener, as a server does.
+// One that returns its connection only retries.
 func acceptsInLoop(loop *ir.For) bool {
-	accepts, spawns := false, false
-	ir.Inspect(loop.Body, func(n ir.Node) bool {
+	return loop.Post == nil && !loop.Pos.InDependency() && Accepts(loop.Body)
+}
+
+// Accepts reports whether a loop's body takes a connection from a listener, and keeps it.
+func Accepts(body *ir.Block) bool {
+	accepts, returns := false, false
+	ir.Inspect(body, func(n ir.Node) bool {
 		switch n := n.(type) {
 		case *ir.MethodRef:
 			accepts = accepts || strings.HasPrefix(n.Func, "net.") && strings.HasPrefix(n.Name, "Accept")
-			spawns = spawns || n.Name == "Go"
-		case *ir.Go:
-			spawns = true
+		case *ir.Return:
+			returns = returns || len(n.Values) > 1
 		case *ir.For, *ir.Closure:
 			return false
 		}
 		return true
 	})
-	return accepts && spawns
+	return accepts && !returns
+}
+
+// LifetimeOf judges a command by the base name of its binary and its arguments.
+func (p *Program) LifetimeOf(name string, args []string) known.Lifetime {
+	lifetime := known.LifetimeOf(name, args)
+	if lifetime != known.Brief && name != "" && p.IsServerBinary != nil && p.IsServerBinary(name) {
+		return known.KnownServer
+	}
+	return lifetime
+}
+
+// runsServer reports whether a call describes a command that is known to serve.
+func (p *Program) runsServer(call *ir.Call) bool {
+	if fn, ok := call.Fun.(*ir.FuncRef); !ok || fn.Name != "os/exec.Command" && fn.Name != "os/exec.CommandContext" {
+		return false
+	}
+	var words []string
+	for _, arg := range call.Args[min(max(len(call.Sig.Params)-2, 0), len(call.Args)):] {
+		word, _ := arg.(*ir.Const)
+		words = append(words, cmp.Or(word, &ir.Const{}).Text)
+	}
+	words = known.CommandWords(words)
+	return len(words) > 0 && words[0] != "" && p.LifetimeOf(path.Base(words[0]), words[1:]) == known.KnownServer
 }

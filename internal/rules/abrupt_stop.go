@@ -19,7 +19,7 @@ var abruptStop = rule{
 				drainAdvice(s)+" first, and keep this call for when that runs out of time")
 			relate(&f, s.Serve.Pos, "the server serves here")
 			f.Request = t.drainInstead(s)
-			findings = append(findings, f)
+			findings = append(findings, t.about(s, f))
 		}
 		return findings
 	},

@@ -9,13 +9,10 @@ var ackContextCanceled = rule{name: finding.AckContextCanceled, needs: timeline.
 	var findings []finding.Finding
 	for _, ack := range t.CanceledAcks {
 		f := at(ack.Site, finding.SeverityWarning,
-			ack.Text+" is given a context that the stop cancels, so the message in hand is finished but not acknowledged, and is delivered again",
+			ack.Text+" is given a context that the shutdown cancels, so the message in hand is finished but not acknowledged, and is delivered again",
 			"use context.WithTimeout(context.WithoutCancel(ctx), …) for the acknowledgement")
 		relate(&f, ack.Expired.At, "the context is cancelled here")
-		f.Request = fixRequest(ack.Site, finding.FixDetach, ack.Arg)
-		if ack.Expired.Derived != nil {
-			f.Request = fixRequest(*ack.Expired.Derived, finding.FixDetach, 0)
-		}
+		f.Request = detachRequest(ack)
 		findings = append(findings, f)
 	}
 	return findings

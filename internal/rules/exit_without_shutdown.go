@@ -34,10 +34,31 @@ var exitWithoutShutdown = rule{name: finding.ExitWithoutShutdown, needs: timelin
 		f.Request = fixRequest(s.Serve, finding.FixDrainOnSignal, 0)
 		relate(&f, s.Made, "the server is made here")
 		relate(&f, s.Serve.Pos, "it serves here")
-		findings = append(findings, f)
+		findings = append(findings, t.about(s, f))
+	}
+	return append(findings, t.cutConnections()...)
+}}
+
+// cutConnections reports the loops around Accept whose connections nothing waits for.
+func (t *path) cutConnections() []finding.Finding {
+	var findings []finding.Finding
+	for _, task := range t.busy().LostTasks {
+		if task.Origin != timeline.FromConnection {
+			continue
+		}
+		s := task.Server
+		f := at(s.Serve, finding.SeverityError,
+			fmt.Sprintf("nothing waits for the connections from %s before %s, so the requests in flight on them are lost", s.Serve.Text, t.cutBy(task)),
+			"count each connection in a sync.WaitGroup, and wait for that with a deadline once the listener is closed")
+		if t.Exit.Slept {
+			f.Severity = finding.SeverityWarning
+		}
+		relate(&f, task.Start.Pos, "a connection is handled here")
+		relate(&f, t.Exit.Pos, "the process ends here")
+		findings = append(findings, t.about(s, f))
 	}
 	return findings
-}}
+}
 
 func isDrain(entry known.Call) bool {
 	return entry.Role == known.Drain || entry.Role == known.OwnerStop

@@ -10,7 +10,7 @@ import (
 var fatalOnServerClosed = rule{
 	name: finding.FatalOnServerClosed, needs: timeline.Variant, hides: []finding.Rule{finding.ExitWithoutShutdown},
 	check: func(t *path) []finding.Finding {
-		if len(t.serversWith(cutByServeError)) == 0 {
+		if len(t.serversWith(cutByServeError)) == 0 && !t.sideServerCutsWork() {
 			return nil
 		}
 		var findings []finding.Finding
@@ -33,7 +33,7 @@ var fatalOnServerClosed = rule{
 			} else if exit.InMain && !s.Drains[0].InMain && !s.Kind.ServeWaits {
 				f.Request = fixRequest(s.Drains[0].Site, finding.FixAwaitDrain, 0)
 			}
-			findings = append(findings, f)
+			findings = append(findings, t.about(s, f))
 		}
 		return findings
 	},

@@ -21,11 +21,13 @@ var noSignalHandler = rule{
 				f := at(s.Serve, finding.SeverityWarning,
 					s.Serve.Text+" runs with no handler for SIGTERM, so a container stop kills the process at once and the requests in flight are lost",
 					help+drainAdvice(s)+" when it comes")
-				f.Request = fixRequest(s.Serve, finding.FixAddShutdown, 0)
+				if !s.Accepts {
+					f.Request = fixRequest(s.Serve, finding.FixAddShutdown, 0)
+				}
 				if late, ok := t.unrun(func(entry known.Call) bool { return entry.Role == known.Notify }); ok && late.In == s.Serve.In {
 					relate(&f, late.Pos, late.Text+" does not run while it serves")
 				}
-				return []finding.Finding{f}
+				return []finding.Finding{t.about(s, f)}
 			}
 		}
 		if len(t.Consumers) == 0 {
@@ -44,6 +46,8 @@ func (t *path) lostServer() bool {
 // drainAdvice says how s is drained.
 func drainAdvice(s *timeline.Server) string {
 	switch {
+	case s.Accepts:
+		return "close the listener, and wait for the connections that it has accepted,"
 	case s.Kind == nil:
 		return "have the framework stop, and wait for it,"
 	case len(s.Kind.Drain) == 0:

@@ -6,11 +6,11 @@ import (
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
-// A outcome is what became of a server's request in flight, in a program that exited after the signal.
+// An outcome is what became of a server's request in flight, in a program that exited after the signal.
 type outcome int
 
 const (
-	// spared also stands for a outcome that is not known.
+	// spared also stands for an outcome that is not known.
 	spared outcome = iota
 	undrained
 	stopped
@@ -23,7 +23,7 @@ func (t *path) requestOutcome(s *timeline.Server) outcome {
 	switch {
 	case s.Stop != nil:
 		return stopped
-	case t.Outcome != timeline.Exited, slices.ContainsFunc(s.Drains, func(d *timeline.Drain) bool { return d.Finished || d.Awaited }):
+	case s.Accepts, t.Outcome != timeline.Exited, slices.ContainsFunc(s.Drains, func(d *timeline.Drain) bool { return d.Finished || d.Awaited }):
 		return spared
 	case t.Exit.Blames != nil && len(t.Exit.Blames.Drains) > 0:
 		return cutByServeError
@@ -40,7 +40,7 @@ func (t *path) serversWith(f outcome) []*timeline.Server {
 
 // exitCutsDrain reports whether the process ended in the middle of its shutdown, so that the rest never got to run.
 func (t *path) exitCutsDrain() bool {
-	return len(t.serversWith(cutByServeError))+len(t.serversWith(unawaited)) > 0
+	return len(t.serversWith(cutByServeError))+len(t.serversWith(unawaited)) > 0 || t.sideServerCutsWork()
 }
 
 // judgedServers returns the servers whose drains are judged. A fragment cannot tell side servers, nor see the serve call.

@@ -29,12 +29,22 @@ func (t *path) closeExcused(r *timeline.Resource) bool {
 	if r.Loses == known.LosesNothing && !r.Unflushed && (r.Kind.Telemetry || r.Closed != 0) {
 		return true
 	}
+	if r.Kind.FlushSuffices && t.flushedLast(r) {
+		return true
+	}
 	_, written := t.unrun(closes(r))
 	if !written && r.Closed == 0 {
 		return false
 	}
 	return t.Exit.Guessed && !r.Finished || t.exitCutsDrain() ||
 		slices.ContainsFunc(t.abandonedWorkers(), func(w *timeline.Worker) bool { return !r.Finished && slices.Contains(w.Uses, r) })
+}
+
+// flushedLast reports whether r was flushed when no request could add to it any more.
+func (t *path) flushedLast(r *timeline.Resource) bool {
+	return r.Flushed != 0 && !slices.ContainsFunc(t.MainServers(), func(s *timeline.Server) bool {
+		return !s.Side && len(s.Drains) > 0 && s.Drains[0].Ended > r.Flushed
+	})
 }
 
 func closes(r *timeline.Resource) func(known.Call) bool {

@@ -19,6 +19,8 @@ type checker struct {
 type path struct {
 	*checker
 	*timeline.Path
+	// experiments holds those that have been run on it. It is nil for a path that is itself run again.
+	experiments map[timeline.ExperimentKind]*timeline.Timeline
 }
 
 // A rule is a question to a path that has seen at least the given scope.
@@ -44,7 +46,7 @@ func Check(program *timeline.Program) finding.Report {
 	in := &checker{Program: program}
 	in.noteUnreached()
 	for _, p := range program.Paths {
-		t := &path{in, p}
+		t := &path{checker: in, Path: p, experiments: map[timeline.ExperimentKind]*timeline.Timeline{}}
 		findings := t.ask()
 		if t.drainsOverlap() {
 			findings = append(findings, t.again(func(c *timeline.Conditions) { c.Reversed = true }).ask()...)
@@ -66,7 +68,7 @@ func (t *path) again(change func(*timeline.Conditions)) *path {
 	other := *t.Path
 	change(&other.Conditions)
 	other.Timeline = t.Under(other.Conditions)
-	return &path{t.checker, &other}
+	return &path{checker: t.checker, Path: &other}
 }
 
 // ask puts every rule to t, and keeps one finding for each fault.

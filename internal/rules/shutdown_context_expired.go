@@ -13,7 +13,7 @@ var shutdownContextExpired = rule{name: finding.ShutdownContextExpired, needs: t
 		for _, d := range s.Drains {
 			// The deferred cancel of a main that does not wait is shutdown-not-awaited.
 			if d.Expired != nil && (!d.Interrupted || d.Awaited) {
-				findings = append(findings, expired(d.ContextUse, "it does not wait for the requests in flight"))
+				findings = append(findings, t.about(s, expired(d.ContextUse, "it does not wait for the requests in flight")))
 			}
 			if d.Expired == nil {
 				// The server has had its drain, and a second call adds nothing.
@@ -36,7 +36,7 @@ func expired(use timeline.ContextUse, loss string) finding.Finding {
 	var how string
 	switch end.Cause {
 	case timeline.ByStop:
-		how = "that the stop has already cancelled"
+		how = "that the shutdown has already cancelled"
 		relate(&f, end.At, "the context is cancelled here")
 		f.Request = fixRequest(use.Site, finding.FixDetachWithDeadline, use.Arg)
 		if end.Derived != nil {

@@ -18,7 +18,7 @@ var shutdownNoDeadline = rule{name: finding.ShutdownNoDeadline, needs: timeline.
 			for _, d := range s.Drains {
 				// A library's caller can put a timer around a drain that takes no context.
 				if d.Unbounded && (t.Scope > timeline.Fragment || d.Arg >= 0) {
-					findings = append(findings, unbounded(s, d))
+					findings = append(findings, t.about(s, unbounded(s, d)))
 				}
 			}
 		}

@@ -29,7 +29,7 @@ var shutdownNotAwaited = rule{
 				relate(&f, s.Serve.Pos, s.Serve.Text+" returns as soon as the drain starts")
 			}
 			relate(&f, t.Exit.Pos, "the process ends here")
-			findings = append(findings, f)
+			findings = append(findings, t.about(s, f))
 		}
 		return findings
 	},

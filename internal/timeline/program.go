@@ -63,7 +63,8 @@ type Conditions struct {
 	// Signals may be sent, the first that is subscribed to. With none, it is SIGTERM, or else SIGINT in its place.
 	Signals []shutdown.Signal
 	// Repaired gives a drain the time that is written for it, where a fault would cut it short.
-	Repaired bool
+	Repaired   bool
+	Experiment Experiment
 }
 
 // A Request is how long the request in flight takes.

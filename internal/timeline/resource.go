@@ -18,6 +18,8 @@ type Resource struct {
 	Finished bool
 	// Unflushed is true if it needs a flush, and got none.
 	Unflushed bool
+	// Flushed is when the shutdown last sent what it had buffered.
+	Flushed Moment
 	// Lasts is true if it was open when the signal came.
 	Lasts bool
 	// Shared is true if requests can get at it.

@@ -17,6 +17,10 @@ type Server struct {
 	Serve Site
 	// Side is true if its routes are all for metrics, profiles or health.
 	Side bool
+	// Setting is the flag or the variable that has to be given for it to run, if there is one.
+	Setting string
+	// Accepts is true if it is the program's own loop around Accept, which has no drain call.
+	Accepts bool
 	// Consumes is true if it takes its work from a queue, and has no listener.
 	Consumes bool
 	// StoppedEarly is true if the program stopped it before any signal, or may do so on a request.
@@ -33,9 +37,12 @@ type Server struct {
 	// Closed is the call that closed its listener, and Delay how long the program waited before that.
 	Closed finding.Position
 	Delay  Delay
-	// BaseContext is the function that gave requests a context that ended while they ran, and Canceled says how.
+	// BaseContext is the function, in the field BaseField, that gave requests a context that ended while they ran, and Canceled says how.
 	BaseContext finding.Position
+	BaseField   string
 	Canceled    *ContextEnd
+	// OnlyStreams is true if a Streaming run found each of its routes to be a stream, apart from those for health.
+	OnlyStreams bool
 }
 
 // A Delay is a time since the signal.

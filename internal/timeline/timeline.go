@@ -34,6 +34,8 @@ type Timeline struct {
 	// CanceledAcks are acknowledgements that were given a context that the stop had cancelled.
 	CanceledAcks []ContextUse
 	Steps        []shutdown.Step
+	Work
+	Leads
 	// StaleReadiness is the readiness handler, if it read nothing that the shutdown had set.
 	StaleReadiness finding.Position
 	Losses         []Loss

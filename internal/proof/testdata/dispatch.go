@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
+	"time"
 )
 
 var examples = map[string]func(){}
@@ -22,6 +24,15 @@ func main() {
 			for {
 			}
 		}()
+	case "nginx":
+		if os.Args[0] == "nginx" {
+			serveAsChild()
+			return
+		}
+		// The only nginx that the example can find is this program.
+		self, _ := os.Executable()
+		os.Symlink(self, filepath.Join(os.Getenv("GOTMPDIR"), "nginx"))
+		os.Setenv("PATH", os.Getenv("GOTMPDIR"))
 	case "watched":
 		seen := make(chan os.Signal, 1)
 		signal.Notify(seen, syscall.SIGTERM)
@@ -32,6 +43,18 @@ func main() {
 		}()
 	}
 	examples[os.Getenv("EXAMPLE")]()
+}
+
+func serveAsChild() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	srv := newServer()
+	go serve(srv)
+	select {
+	case <-signals:
+	case <-time.After(3 * time.Minute): // its parent has been killed
+	}
+	drain(srv)
 }
 
 // A database prints each statement that it is given.

@@ -1,0 +1,128 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
+)
+
+var (
+	sqlComment = regexp.MustCompile(`(?m)--.*$|(?s)/\*.*?\*/`)
+	sqlWrites  = regexp.MustCompile(`(?is)^\s*(insert|update|delete|merge|upsert|replace|call|with\b.*\b(insert\s+into|update\s+\S+\s+set|delete\s+from))\b`)
+	// sqlChangesNothing is what Exec may be given without storing anything that could be lost.
+	sqlChangesNothing = regexp.MustCompile(`(?i)^\s*(select|set|pragma|listen|unlisten|vacuum|analyze|refresh|show)\b`)
+	sqlDeletes        = regexp.MustCompile(`(?i)^\s*delete\b`)
+	// A gRPC method is taken to store something by its verb.
+	storingMethod = regexp.MustCompile(`/(Create|Update|Upsert|Delete|Remove|Put|Set|Send|Publish|Add|Insert|Save|Store|Write|Record|Submit|Post|Charge|Notify)([A-Z]\w*)?$`)
+	// wrapsStream is the name of a function that returns its first argument with a buffer, an encoding or a limit.
+	wrapsStream = regexp.MustCompile(`^(New\w*|Client|Server|Limit\w*|Tee\w*|Multi\w*)$`)
+)
+
+// stores reports whether the call changes something outside the process.
+func (c *call) stores(activity known.Activity) bool {
+	switch activity {
+	case known.Stores:
+		return true
+	case known.Queries:
+		if c.entry.Role == known.Write {
+			return !sqlChangesNothing.MatchString(c.statement())
+		}
+		return sqlWrites.MatchString(c.statement())
+	case known.Fetches:
+		method := outgoingMethod(c.arg(0))
+		return slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE"}, method)
+	case known.Invokes:
+		return storingMethod.MatchString(c.statement())
+	case known.Prints:
+		for u := range c.streams() {
+			if known.ActivityOf(u.Callee) == known.OpensFile {
+				return true
+			}
+		}
+	}
+	return c.entry.Role == known.Write || c.entry.Role == known.Buffer
+}
+
+// statement returns the call's first text, without SQL's comments.
+func (c *call) statement() string {
+	for _, arg := range c.args {
+		if text, ok := interp.DefaultText(arg); ok {
+			return sqlComment.ReplaceAllString(text, "")
+		}
+	}
+	return ""
+}
+
+// onlyDeletes reports whether the call removes rows, which does no harm if it is left for the next time.
+func (c *call) onlyDeletes() bool {
+	return strings.HasPrefix(c.name(), "Delete") || sqlDeletes.MatchString(c.statement())
+}
+
+// transaction returns the transaction that the call is part of, or nil.
+func (c *call) transaction() *interp.Unknown {
+	for u := range receiversOf(c.recv) {
+		if strings.HasPrefix(ir.BareName(u.Callee), "Begin") {
+			return u
+		}
+	}
+	return nil
+}
+
+// outgoingMethod returns the method of an HTTP request that the program has made, or "".
+func outgoingMethod(request interp.Value) string {
+	for u := range receiversOf(request) {
+		if strings.HasPrefix(u.Callee, "net/http.NewRequest") {
+			for _, arg := range u.Args[:min(len(u.Args), 2)] {
+				if _, isContext := interp.Unwrap(arg).(*contextValue); !isContext {
+					method, _ := interp.DefaultText(arg)
+					return strings.ToUpper(method)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// storeContext returns the context that a write runs under and its index. That is -1 for one that was given to an earlier call.
+func (c *call) storeContext() (*contextValue, int) {
+	if ctx, arg := c.contextArg(); ctx != nil {
+		return ctx, arg
+	}
+	for _, v := range []interp.Value{c.arg(0), c.recv} {
+		for u := range receiversOf(v) {
+			if name := ir.BareName(u.Callee); len(u.Args) > 0 && (strings.HasSuffix(name, "WithContext") || name == "SetContext" || strings.HasPrefix(name, "BeginTx")) {
+				ctx, _ := interp.Unwrap(u.Args[0]).(*contextValue)
+				return ctx, -1
+			}
+		}
+	}
+	return nil, -1
+}
+
+// streams gives the reader or writer that the call uses, and each that this wraps.
+func (c *call) streams() func(yield func(*interp.Unknown) bool) {
+	return func(yield func(*interp.Unknown) bool) {
+		v := c.recv
+		if v == nil {
+			i := slices.IndexFunc(c.args, interp.IsUnknown)
+			v = c.arg(i)
+		}
+		for range maxChain {
+			u, ok := interp.Unwrap(v).(*interp.Unknown)
+			switch {
+			case !ok || !yield(u):
+				return
+			case u.Callee == "":
+				v = u.Receiver
+			case len(u.Args) > 0 && wrapsStream.MatchString(ir.BareName(u.Callee)):
+				v = u.Args[0]
+			default:
+				return
+			}
+		}
+	}
+}
