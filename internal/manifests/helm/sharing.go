@@ -186,3 +186,35 @@ func (s *sharing) reaches(u use, path []string) bool {
 	}
 	return slices.EqualFunc(u.path, path[len(path)-len(u.path):], func(a, b string) bool { return a == b || a == anyKey && (u.absolute || len(u.path) > 1) })
 }
+
+// LockInAllVariants rules out edits to each value of a shutdown field that some variant
+// shares. Its other use may be in a parent chart, or in a string of one values file.
+func LockInAllVariants(workloads []*manifests.Workload) {
+	var values []*yamltree.Node
+	var gather func(n *yamltree.Node, inShutdownField bool)
+	gather = func(n *yamltree.Node, inShutdownField bool) {
+		if inShutdownField && n.IsScalar() {
+			values = append(values, n)
+		}
+		for _, f := range n.Entries() {
+			gather(f.Value, inShutdownField || isShutdownKey(f.Key))
+		}
+		for _, item := range n.Elements() {
+			gather(item, inShutdownField)
+		}
+	}
+	for _, w := range workloads {
+		if w.Variant.Source == manifests.SourceHelm {
+			gather(w.Spec.Value, false)
+		}
+	}
+	locked := map[finding.Position]bool{}
+	for _, n := range values {
+		locked[n.At.Position] = locked[n.At.Position] || n.At.Editable() == nil
+	}
+	for _, n := range values {
+		if locked[n.At.Position] {
+			n.At = n.At.ReadOnly()
+		}
+	}
+}

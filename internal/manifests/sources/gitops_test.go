@@ -225,6 +225,17 @@ func TestNoFixForValuesThatTwoChartsAreGiven(t *testing.T) {
 	}
 }
 
+func TestNoFixForAValueThatAParentChartUses(t *testing.T) {
+	for value, fixable := range map[string]bool{".Values.shop.pod.grace": false, ".Values.timeout": true} {
+		repo := fixture.New(releasedChart, "-- parent/Chart.yaml --\n"+strings.Replace(metadata, "shop", "parent", 1)+
+			"dependencies: [{name: shop, version: 1.0.0, repository: 'file://../charts/api'}]\n"+
+			"-- parent/templates/route.yaml --\napiVersion: example.com/v1\nkind: Route\ntimeout: {{ "+value+" }}\n")
+		workloads := read(t, repo).Workloads
+		fixture.Equal(t, "workloads", len(workloads), 2)
+		fixture.Equal(t, value, workloads[0].SetGrace(time.Minute) != nil, fixable)
+	}
+}
+
 func TestReleaseOnStandardInputIsASkip(t *testing.T) {
 	result, err := sources.Read(t.Context(), sources.Input{Stdin: strings.NewReader(helmRelease("", ""))})
 	if err != nil {

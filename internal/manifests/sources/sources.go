@@ -14,6 +14,7 @@ import (
 	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests"
+	"github.com/gracelint/gracelint/internal/manifests/helm"
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
@@ -58,6 +59,7 @@ func Read(ctx context.Context, in Input) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
+	helm.LockInAllVariants(all.Workloads)
 	manifests.LockOverridden(all.Workloads)
 	slices.Sort(all.Files)
 	return Result{
