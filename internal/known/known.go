@@ -147,6 +147,8 @@ type Owner struct {
 	Limit Limit
 	// Consumes is true if it takes its work from a queue, and has no listener.
 	Consumes bool
+	// Routes are the bare names of the calls that give it requests to serve. If it has such and the program makes none, it only consumes.
+	Routes []string
 	// Adds take a value whose Start(ctx) method the owner runs and waits for.
 	Adds []string
 }

@@ -92,7 +92,10 @@ var owners = []Library{
 	},
 	{
 		Name: "controller-runtime", Packages: list("sigs.k8s.io/controller-runtime/pkg/manager"),
-		Owners: []Owner{{Run: list("Manager.Start"), Adds: list("Manager.Add"), Limit: Limit{30 * time.Second, list("GracefulShutdownTimeout")}}},
+		Owners: []Owner{{
+			Run: list("Manager.Start"), Adds: list("Manager.Add"), Limit: Limit{30 * time.Second, list("GracefulShutdownTimeout")},
+			Routes: list("GetWebhookServer", "NewWebhookManagedBy", "WebhookManagedBy", "SetupWebhookWithManager"),
+		}},
 	},
 	{
 		Name: "Kubernetes apiserver", Packages: list("k8s.io/apiserver/pkg/server"), Signals: list("SetupSignalContext", "SetupSignalHandler"),

@@ -35,7 +35,8 @@ func (c *call) owned() *owned {
 	o := interp.StateOf[owned](c.recv)
 	if o.server == nil {
 		o.server = newServer(nil)
-		o.server.Consumes = c.entry.Owner.Consumes
+		kind := c.entry.Owner
+		o.server.Consumes = kind.Consumes || len(kind.Routes) > 0 && !c.Program.CallsByName(kind.Routes)
 	}
 	return o
 }

@@ -235,7 +235,7 @@ func (u *unit) signal(key string) manifests.Word {
 // grace takes the last timeout that parses. systemd passes over the others with a warning.
 func (u *unit) grace(w *manifests.Workload, start assignment) manifests.Grace {
 	const key = "TimeoutStopSec"
-	grace := defaultGrace(w, start.lineSlot(start.end, key+"=", ""))
+	grace := defaultGrace(w, start.slotBelow(key))
 	var overlooked finding.Related
 	for _, a := range u.timeouts {
 		period, ok := parseTimeout(a.value)
@@ -253,7 +253,7 @@ func (u *unit) grace(w *manifests.Workload, start assignment) manifests.Grace {
 		case a.key == key:
 			grace = manifests.Grace{State: manifests.GraceSet, Period: period, Pos: a.at(), Slot: a.slot(a.start, a.end, key+"=", "")}
 		default: // TimeoutSec limits the start as well, so the fix leaves it.
-			grace = manifests.Grace{State: manifests.GraceSet, Period: period, Pos: a.at(), Slot: a.lineSlot(a.end, key+"=", "")}
+			grace = manifests.Grace{State: manifests.GraceSet, Period: period, Pos: a.at(), Slot: a.slotBelow(key)}
 		}
 	}
 	grace.Overlooked = overlooked

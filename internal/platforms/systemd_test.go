@@ -36,6 +36,7 @@ var unitReads = []readTest{
 }
 
 var unitFixes = []readTest{
+	{"a backslash at the end of the file", "[Service]\nExecStart=/api \\", ""},
 	{"set", unitHead + "  TimeoutStopSec = 5s \n", unitHead + "  TimeoutStopSec=25 \n"},
 	{"added", "[Service]\nExecStart=/bin/api \\\n  -v\n[Install]\n", "[Service]\nExecStart=/bin/api \\\n  -v\nTimeoutStopSec=25\n[Install]\n"},
 	{"TimeoutSec limits the start too", unitHead + "TimeoutSec=5", unitHead + "TimeoutSec=5\nTimeoutStopSec=25"},

@@ -16,6 +16,16 @@ type assignment struct {
 	section, key, value string
 	// start and end are its offsets, and header that of its section's name.
 	start, end, header int
+	// open is true if a backslash at the end of the file would join the next line to it.
+	open bool
+}
+
+// slotBelow returns the slot for a new line that sets key, or nil.
+func (a assignment) slotBelow(key string) *manifests.Slot {
+	if a.open {
+		return nil
+	}
+	return a.lineSlot(a.end, key+"=", "")
 }
 
 func (a assignment) at() finding.Position { return a.pos(a.start) }
@@ -44,7 +54,7 @@ func (s *source) parseUnit() ([]assignment, bool) {
 		}
 		content = strings.TrimSpace(joined.String() + line)
 		joined.Reset()
-		next.end = min(start+len(strings.TrimRight(line, " \t")), len(s.Text))
+		next.end, next.open = min(start+len(strings.TrimRight(line, " \t")), len(s.Text)), start > len(s.Text)
 		if name, isHeader := strings.CutPrefix(content, "["); isHeader && !strings.HasSuffix(name, "]") {
 			s.refuse(manifests.Systemd, next.at(), "a section's header must end with ]")
 			return nil, false
