@@ -16,7 +16,7 @@ type FixRequest struct {
 	Method string
 	// Library is the full name of the callee, such as "net/http.Server.Shutdown".
 	Library string
-	// After is the call that this one has to follow, for FixMoveAfter.
+	// After is the call that this one has to follow, for FixMoveAfter, or the wait that the drain has to, for FixDrainOnSignal.
 	After Position
 	// Shared is true if the function that makes the call has several callers in one program.
 	Shared bool

@@ -107,7 +107,7 @@ func assignsTo(root, user ast.Node) bool {
 }
 
 // drainLaunched drains the server of a function that only go serve(srv) calls, after its caller's wait for the signal.
-func drainLaunched(c *call, s *server, launch *call, name string, wait time.Duration) *finding.Fix {
+func drainLaunched(c *call, s newDrain, launch *call, name string) *finding.Fix {
 	v := c.variable(s.value)
 	if s.declaration != "" || v == nil || v.Kind() != types.ParamVar && v.Kind() != types.PackageVar || assignsTo(c.outermost(), s.value) ||
 		!token.IsIdentifier(name) || !launch.alwaysRuns() || launch.hasGoto() || c.repeats() {
@@ -120,12 +120,12 @@ func drainLaunched(c *call, s *server, launch *call, name string, wait time.Dura
 	}
 	s.name = name
 	_, body := launch.function()
-	if !launch.drainAfterWait(ch, s, after(body.List, launch.Pos()), wait, func(pos token.Pos) bool {
-		return launch.lookup(name, pos) == launch.lookup(name, launch.Pos()) && c.acceptShutdownOfTwins(own, s)
+	if !launch.drainAfterWait(ch, s, after(body.List, launch.Pos()), func(pos token.Pos) bool {
+		return launch.lookup(name, pos) == launch.lookup(name, launch.Pos()) && c.acceptShutdownOfTwins(own, s.server)
 	}) {
 		return nil
 	}
-	fix := ch.fix(drainTitle(wait))
+	fix := ch.fix(drainTitle(s.wait))
 	if fix == nil || own == ch || len(own.edits) == 0 {
 		return fix
 	}

@@ -57,8 +57,10 @@ func Wait(room time.Duration) time.Duration {
 	return room.Truncate(time.Second)
 }
 
-// newDrain returns how much of wait a program's first drain gets.
-func newDrain(wait time.Duration) time.Duration { return min(wait, max(wait-preStopWait, defaultWait)) }
+// firstDrain returns how much of wait a program's first drain gets.
+func firstDrain(wait time.Duration) time.Duration {
+	return min(wait, max(wait-preStopWait, defaultWait))
+}
 
 // Fix returns the edits that carry out m, or nil where it cannot promise that they
 // do and that the code still builds. A wait that the fix sets is no longer than room.
@@ -119,12 +121,12 @@ func (x *Fixer) Fix(m finding.FixRequest, room time.Duration) *finding.Fix {
 	case finding.FixCallWithTimeout:
 		return callWithTimeout(c, m.Method, wait)
 	case finding.FixAddShutdown:
-		return addShutdown(c, m.Library, newDrain(wait))
+		return addShutdown(c, m.Library, c.shareOf(firstDrain(wait)))
 	case finding.FixDrainOnSignal:
-		if room == Unlinked && c.launch() != nil {
-			wait = max(Wait(wait/time.Duration(max(len(c.rivals()), 1))), time.Second) // The servers are drained in turn.
+		if wait = firstDrain(wait); room == Unlinked {
+			wait = c.shareOf(wait)
 		}
-		return drainOnSignal(c, m.Library, newDrain(wait))
+		return drainOnSignal(c, m.Library, m.After, wait)
 	case finding.FixAwaitDrain:
 		return awaitDrain(c, m.Library)
 	case finding.FixMoveAfter:

@@ -46,7 +46,8 @@ const fixedSuffix = ".fixed"
 //	> KIND CALLEE [-arg N] [-method NAME] [-of LIBRARY] [-shared] [-room DURATION] [-in FUNCTION]
 //
 // and asks for that change at each call of CALLEE. Functions whose names start with
-// "refuse" must get no fix, and all others one. The fixes must build, each
+// "refuse" must get no fix, and all others one. A request's After is the function's last call of Shutdown or wake.
+// The fixes must build, each
 // alone and all together, and together turn x.go into x.go.fixed.
 func TestFixes(t *testing.T) {
 	names, err := filepath.Glob("testdata/*.txtar")
@@ -170,7 +171,7 @@ func requests(t *testing.T, words []string, files map[string]string) []trial {
 			r.function = function.Name.Name
 			called := map[ast.Expr]bool{}
 			for expr := range nodes[*ast.CallExpr](function) {
-				if called[expr.Fun] = true; bareName(expr.Fun) == "Shutdown" {
+				if called[expr.Fun] = true; bareName(expr.Fun) == "Shutdown" || bareName(expr.Fun) == "wake" {
 					pos := fset.Position(expr.Pos())
 					r.request.After = finding.Position{File: pos.Filename, Line: pos.Line, Column: pos.Column}
 				}

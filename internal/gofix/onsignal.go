@@ -11,29 +11,38 @@ import (
 	"github.com/gracelint/gracelint/internal/finding"
 )
 
+// A newDrain is a drain that is to follow the program's own wait for the signal.
+type newDrain struct {
+	*server
+	wait time.Duration
+	// woke is where that wait is, if the analysis knows.
+	woke finding.Position
+}
+
 // drainOnSignal adds the drain to a program that catches the signal and has none.
-func drainOnSignal(c *call, library string, wait time.Duration) *finding.Fix {
+func drainOnSignal(c *call, library string, woke finding.Position, wait time.Duration) *finding.Fix {
 	ch := c.change()
 	s := c.server(ch, library)
 	if _, body := c.function(); s == nil || body == nil || c.hasGoto() {
 		return nil
 	}
+	d := newDrain{server: s, wait: wait, woke: woke}
 	if launch := c.launch(); launch != nil {
 		_, body := launch.function()
-		if !c.drainAfterWait(ch, s, after(body.List, launch.Pos()), wait, func(at token.Pos) bool { return c.prepareBackground(ch, s, launch, at) }) {
+		if !c.drainAfterWait(ch, d, after(body.List, launch.Pos()), func(at token.Pos) bool { return c.prepareBackground(ch, s, launch, at) }) {
 			return nil
 		}
 		return ch.fix(drainTitle(wait))
 	}
 	if launch, name := c.onlyCaller(c.source(c.receiver())); launch != nil && launch.isGoStatement() {
-		return drainLaunched(c, s, launch, name, wait)
+		return drainLaunched(c, d, launch, name)
 	}
 	if h := c.blockingHandling(); h != nil {
 		if slices.ContainsFunc(h.rest, func(stmt ast.Stmt) bool { return c.awaitsSignal(stmt) }) {
 			return serveInBackground(h, ch, s)
 		}
 		if handler := h.exitingHandler(); handler != nil {
-			if len(c.twins()) > 1 || !drainInHandler(h, ch, s, handler, wait) {
+			if len(c.twins()) > 1 || !drainInHandler(h, ch, d, handler) {
 				return nil
 			}
 			return ch.fix(drainTitle(wait))
@@ -57,72 +66,23 @@ func after(list []ast.Stmt, pos token.Pos) []ast.Stmt {
 	return nil
 }
 
-// awaitsSignal reports whether n itself, and no function in it, receives from a context or a channel of signals.
-func (f *file) awaitsSignal(n ast.Node) bool {
-	found := false
-	ast.Inspect(n, func(n ast.Node) bool {
-		if isReceive(n) {
-			from := ast.Unparen(n.(*ast.UnaryExpr).X)
-			expr, isCall := from.(*ast.CallExpr)
-			found = found || isCall && bareName(expr.Fun) == "Done" || f.isSignalChannel(from)
-		}
-		_, isFunc := n.(*ast.FuncLit)
-		return !isFunc
-	})
-	return found
-}
-
-func (f *file) isSignalChannel(e ast.Expr) bool {
-	v := f.variable(e)
-	return v != nil && contains(f.syntax, func(expr *ast.CallExpr) bool {
-		return f.isCallOf(expr, "os/signal", "Notify") && len(expr.Args) > 0 && f.variable(expr.Args[0]) == v
-	})
-}
-
-// signalWait finds the last wait for the signal among some statements. It returns the node
-// that ends with the wait, and the statements that run after it, or nil if the wait is in other code.
-func (f *file) signalWait(list []ast.Stmt) (wait ast.Node, then []ast.Stmt) {
-	for i, stmt := range slices.Backward(list) {
-		if !f.awaitsSignal(stmt) {
-			continue
-		}
-		switch stmt := stmt.(type) {
-		case *ast.ExprStmt, *ast.AssignStmt:
-			return stmt, list[i+1:]
-		case *ast.SelectStmt:
-			return f.signalCase(stmt, false)
-		case *ast.ForStmt:
-			if choice, ok := stmt.Body.List[0].(*ast.SelectStmt); ok && len(stmt.Body.List) == 1 {
-				return f.signalCase(choice, true)
-			}
-		}
-		break
-	}
-	return nil, nil
-}
-
-// signalCase is signalWait for a select. In a loop, the case must be one that always leaves it.
-func (f *file) signalCase(choice *ast.SelectStmt, inLoop bool) (wait ast.Node, then []ast.Stmt) {
-	for _, stmt := range choice.Body.List {
-		clause := stmt.(*ast.CommClause)
-		if clause.Comm == nil || !f.awaitsSignal(clause.Comm) {
-			continue
-		}
-		leaves := len(clause.Body) > 0 && (isReturn(clause.Body[len(clause.Body)-1]) || f.exits(clause.Body[len(clause.Body)-1]))
-		if wait != nil || inLoop && (!leaves || contains(clause, func(*ast.BranchStmt) bool { return true })) {
-			return nil, nil
-		}
-		wait, then = &ast.CommClause{Case: clause.Case, Colon: clause.Colon}, clause.Body
-	}
-	return wait, then
-}
-
 var saysItIsOver = regexp.MustCompile(`(?i)stopped|exited|exiting|done|bye|complete|finished`)
 
 // drainAfterWait puts the drain after the wait for the signal among some statements, if ready agrees to the place.
 // A line that announces the shutdown stays before it, and so does a sleep, which lets traffic move elsewhere.
-func (c *call) drainAfterWait(ch *change, s *server, list []ast.Stmt, wait time.Duration, ready func(token.Pos) bool) bool {
+func (c *call) drainAfterWait(ch *change, d newDrain, list []ast.Stmt, ready func(token.Pos) bool) bool {
+	drainAt := func(pos token.Pos) string {
+		return d.drain(ch, c, func() string { return c.unendingContext(ch, pos, "") }, d.wait, logsError)
+	}
 	above, then := c.signalWait(list)
+	var before ast.Stmt
+	if above == nil {
+		above, then, before = c.wakeAt(list, d.woke)
+	}
+	if before != nil {
+		ch.declareAbove(before, drainAt(before.Pos())+"\n")
+		return ready(before.Pos())
+	}
 	if above == nil {
 		return false
 	}
@@ -133,7 +93,7 @@ func (c *call) drainAfterWait(ch *change, s *server, list []ast.Stmt, wait time.
 	}
 	announcing := true
 	for _, stmt := range then {
-		announcing = announcing && logs(stmt) && !c.exits(stmt) && !saysItIsOver.MatchString(c.source(stmt))
+		announcing = announcing && (c.releasesSignals(stmt) || logs(stmt) && !c.exits(stmt) && !saysItIsOver.MatchString(c.source(stmt)))
 		if announcing || c.isCallOf(exprOf(stmt), "time", "Sleep") {
 			above = stmt
 		}
@@ -142,12 +102,11 @@ func (c *call) drainAfterWait(ch *change, s *server, list []ast.Stmt, wait time.
 	if !c.endsLine(above.End()) || !ready(above.End()-1) {
 		return false
 	}
-	parent := func() string { return c.unendingContext(ch, above.End()-1, "") }
 	gap := "\n\n"
 	if isCase {
 		gap = "\n"
 	}
-	ch.insert(at, gap+indent+ch.format(s.drain(ch, c, parent, wait, logsError), indent))
+	ch.insert(at, gap+indent+ch.format(drainAt(above.End()-1), indent))
 	return true
 }
 
@@ -165,7 +124,7 @@ func (h *handling) exitingHandler() *ast.GoStmt {
 }
 
 // drainInHandler drains a server that blocks its function from the goroutine that ends the process, and has the function wait for that.
-func drainInHandler(h *handling, ch *change, s *server, handler *ast.GoStmt, wait time.Duration) bool {
+func drainInHandler(h *handling, ch *change, s newDrain, handler *ast.GoStmt) bool {
 	_, own := funcParts(handler.Call.Fun)
 	needed := ast.Node(h.CallExpr)
 	if s.declaration == "" {
@@ -199,7 +158,7 @@ func drainInHandler(h *handling, ch *change, s *server, handler *ast.GoStmt, wai
 		end = h.endWithComment(h.rest[0])
 	}
 	ch.rewrite(h.first().Pos(), end, text+"\nselect {} // The goroutine above ends the process once the drain is over.")
-	return h.drainAfterWait(ch, s, own.List, wait, func(pos token.Pos) bool {
+	return h.drainAfterWait(ch, s, own.List, func(pos token.Pos) bool {
 		return !contains(own, func(id *ast.Ident) bool { return h.info.Defs[id] != nil && id.Pos() < pos && mentions(needed, id.Name) })
 	})
 }

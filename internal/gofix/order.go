@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
-	"go/types"
 	"slices"
 	"time"
 
@@ -43,22 +42,16 @@ func (f *file) isOrCalls(expr *ast.CallExpr, pos finding.Position) bool {
 	if f.name == pos.File && f.startsAt(expr, pos) {
 		return true
 	}
-	name, _ := expr.Fun.(*ast.Ident)
-	if sel, ok := expr.Fun.(*ast.SelectorExpr); ok {
-		name = sel.Sel
-	}
-	fn, ok := f.info.Uses[name].(*types.Func)
-	if !ok || fn.Pkg() != f.types || f.callOf(expr).isGoStatement() || f.fileOf(fn.Pos()).name != pos.File {
+	g, body := f.bodyOf(expr)
+	if body == nil || g.name != pos.File || f.callOf(expr).isGoStatement() {
 		return false
 	}
-	g, declared := f.declaration(fn)
-	_, body := funcParts(declared[1])
 	inner := g.callAt(pos, "")
 	if inner == nil || inner.isGoStatement() {
 		return false
 	}
 	_, its := inner.function()
-	return body != nil && its == body
+	return its == body
 }
 
 // flushWait is the most that a fix lets the last export of telemetry take.

@@ -183,6 +183,11 @@ func (c *call) rivals() []*call {
 	return rivals
 }
 
+// shareOf returns the part of wait that the call's server gets, since a function's servers are drained in turn.
+func (c *call) shareOf(wait time.Duration) time.Duration {
+	return max(Wait(wait/time.Duration(max(len(c.rivals()), 1))), time.Second)
+}
+
 // numbered keeps a new name apart from those of the fixes for the function's other servers.
 func (c *call) numbered(name string) string {
 	if _, isMethod := ast.Unparen(c.Fun).(*ast.SelectorExpr); isMethod && c.launch() != nil {

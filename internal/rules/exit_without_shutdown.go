@@ -31,7 +31,9 @@ var exitWithoutShutdown = rule{name: finding.ExitWithoutShutdown, needs: timelin
 		if seen[f.Subject]++; seen[f.Subject] > 1 {
 			f.Subject = fmt.Sprint(f.Subject, " ", seen[f.Subject])
 		}
-		f.Request = fixRequest(s.Serve, finding.FixDrainOnSignal, 0)
+		if f.Request = fixRequest(s.Serve, finding.FixDrainOnSignal, 0); f.Request.Kind != 0 && !t.Exit.Woke.InDependency() {
+			f.Request.After = t.Exit.Woke
+		}
 		relate(&f, s.Made, "the server is made here")
 		relate(&f, s.Serve.Pos, "it serves here")
 		findings = append(findings, t.about(s, f))
