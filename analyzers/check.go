@@ -81,14 +81,12 @@ func (c *checker) judgeCode(ctx context.Context, code *code, dir string) (report
 			report = code.CheckLibrary(ctx, pkg)
 		}
 	}
-	for _, problem := range code.problems {
+	for _, problem := range code.result.Problems {
 		if slices.Contains(problem.Dirs, dir) {
 			report.Errors = append(report.Errors, problem.Error)
 		}
 	}
-	for _, message := range code.deps.Timeouts() {
-		report.Errors = append(report.Errors, finding.Error{Message: message})
-	}
+	report.Errors = append(report.Errors, code.deps.Failures(code.result)...)
 	return report, room, err
 }
 

@@ -27,9 +27,9 @@ type repository struct {
 // code is what has been loaded of a module.
 type code struct {
 	*gocheck.Codebase
-	deps     *load.Dependencies
-	byDir    map[string]*gocheck.Package
-	problems []load.Problem
+	deps   *load.Dependencies
+	byDir  map[string]*gocheck.Package
+	result *load.Result
 }
 
 // A cache computes the value of each key once. Its zero value is empty.
@@ -126,7 +126,7 @@ func (c *checker) load(ctx context.Context, r *repository, target load.Target) (
 		for _, library := range c.settings.Libraries {
 			libraries = append(libraries, library.entry())
 		}
-		loaded.Codebase, loaded.problems = gocheck.NewCodebase(packages, loaded.deps, libraries), result.Problems
+		loaded.Codebase, loaded.result = gocheck.NewCodebase(packages, loaded.deps, libraries), result
 		return loaded, nil
 	})
 }

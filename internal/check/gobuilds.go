@@ -204,7 +204,7 @@ func (b *builds) settleProblems() {
 		if len(v.deployed) == 0 {
 			continue
 		}
-		added = append(added, v.timeouts()...)
+		added = append(added, v.failures(cmp.Or(v.loaded, t.loaded))...)
 		for _, problem := range v.problems {
 			if slices.ContainsFunc(problem.Dirs, func(dir string) bool { return v.deployed[dir] }) {
 				if !slices.ContainsFunc(t.problems, func(known load.Problem) bool { return known.Error == problem.Error }) {
@@ -227,16 +227,14 @@ func (b *builds) settleProblems() {
 	t.problems = slices.DeleteFunc(t.problems, func(problem load.Problem) bool {
 		return !slices.ContainsFunc(problem.Dirs, func(dir string) bool { return !rebuilt[dir] })
 	})
-	t.problems = slices.Concat(t.problems, added, t.timeouts())
+	t.problems = slices.Concat(t.problems, added, t.failures(t.loaded))
 }
 
-// timeouts returns a problem for each dependency that a limit of time kept from being read.
-func (t *target) timeouts() (problems []load.Problem) {
+// failures returns the problems that reading dependencies has added to those of loading.
+func (t *target) failures(loaded *load.Result) (problems []load.Problem) {
 	if t.deps != nil {
-		for _, message := range t.deps.Timeouts() {
-			problems = append(problems, load.Problem{
-				Error: finding.Error{Pos: finding.Position{File: t.planned.File}, Message: message}, Dirs: t.planned.Dirs,
-			})
+		for _, failure := range t.deps.Failures(loaded) {
+			problems = append(problems, load.Problem{Error: failure, Dirs: t.planned.Dirs})
 		}
 	}
 	return problems

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 
@@ -28,7 +29,8 @@ type Dependencies struct {
 	types       memo[string, answer[*ir.TypeDecl]]
 	code        memo[*declaration, answer[*ir.Func]]
 
-	timeouts sync.Map
+	// timeouts holds messages, and missing the causes for which a function could not be had.
+	timeouts, missing sync.Map
 
 	mu      sync.Mutex
 	checker *checker
@@ -70,6 +72,14 @@ func newDependencies(ctx context.Context, g *graph) *Dependencies {
 
 // Func implements [ir.Dependencies].
 func (d *Dependencies) Func(name string) (*ir.Func, error) {
+	fn, err := d.function(name)
+	if e, ok := errors.AsType[unavailableError](err); ok && e.cause.namesModule() {
+		d.missing.Store(e.cause.Error, true)
+	}
+	return fn, err
+}
+
+func (d *Dependencies) function(name string) (*ir.Func, error) {
 	return remember(&d.funcs, name, func() (*ir.Func, error) {
 		rest, last := cutLastName(name)
 		path, receiver := cutLastName(rest)
@@ -267,16 +277,25 @@ func (d *Dependencies) note(err error) error {
 	return err
 }
 
-// Timeouts returns each failure so far that a limit of time caused, sorted. On
-// a quicker machine there would have been an answer, so none may count as a pass.
-func (d *Dependencies) Timeouts() (messages []string) {
-	for _, d := range []*Dependencies{d, d.standard} {
-		for message := range d.timeouts.Range {
-			messages = append(messages, message.(string))
+// Failures returns what has kept code from being read so far, and is no problem of loaded: a module that cannot be
+// had, or a limit of time. On another machine there would have been an answer, so none may count as a pass.
+func (d *Dependencies) Failures(loaded *Result) (failures []finding.Error) {
+	for key := range d.missing.Range {
+		if failure := key.(finding.Error); !loaded.reported[failure.Message] {
+			failures = append(failures, failure)
 		}
 	}
-	slices.Sort(messages)
-	return messages
+	missing := slices.Clone(failures)
+	for _, from := range []*Dependencies{d, d.standard} {
+		for key := range from.timeouts.Range {
+			failure := finding.Error{Pos: d.packages.modules.pos, Message: key.(string)}
+			if !loaded.reported[failure.Message] && !slices.ContainsFunc(missing, func(f finding.Error) bool { return strings.HasSuffix(failure.Message, f.Message) }) {
+				failures = append(failures, failure)
+			}
+		}
+	}
+	slices.SortFunc(failures, func(a, b finding.Error) int { return cmp.Or(a.Pos.Compare(b.Pos), cmp.Compare(a.Message, b.Message)) })
+	return slices.Compact(failures)
 }
 
 // cutLastName cuts a name at its last dot, if that is after the last slash.

@@ -198,6 +198,9 @@ func TestModuleThatCannotBeHadIsNamed(t *testing.T) {
 			t.Errorf("%s: got the error %v", name, err)
 		}
 	}
+	if got := deps.Failures(&Result{}); len(got) != 1 || got[0].Pos.Line == 0 || !strings.Contains(got[0].Message, "example.com/base@v1.0.0") {
+		t.Errorf("got the failures %v, want one at the module's line", got)
+	}
 }
 
 func BenchmarkDependencyFunction(b *testing.B) {

@@ -24,6 +24,18 @@ func (n *node) foreignImports() map[*node]bool {
 	return foreign
 }
 
+// unnamed stands for every missing package that a foreign one imports, as their paths are foreign text.
+func (g *graph) unnamed(from *node) *node {
+	name := from.path + " imports"
+	return g.byPath.get(name, func() *node {
+		c := newCause(from.module.pos, "package %s, outside the repository, imports one that cannot be had; go build says which", from.path)
+		if slices.Contains(g.modules.members, from.module.local) { // its own go.mod is outside too
+			c.Pos = g.modules.pos
+		}
+		return newNode(name, location{faults: []*cause{c}})
+	})
+}
+
 // minQuoted is the length from which a string that is part of another is taken to be joined into it.
 const minQuoted = 4
 

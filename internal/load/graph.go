@@ -131,7 +131,11 @@ func (b *buildList) owner(dir string) (m *provider, importPath string) {
 
 // imported returns the package that a line of from imports.
 func (g *graph) imported(ctx context.Context, from *node, spec *ast.ImportSpec) *node {
-	return g.node(ctx, from.resolve(importPath(spec)))
+	to := g.node(ctx, from.resolve(importPath(spec)))
+	if from.dir.foreign && len(to.files) == 0 {
+		return g.unnamed(from)
+	}
+	return to
 }
 
 // resolve returns the path of the package that n means by an import path.

@@ -33,6 +33,11 @@ const (
 	failedDownload
 )
 
+// namesModule reports whether the cause is a required module whose files are not there.
+func (c *cause) namesModule() bool {
+	return c.kind == missingSum || c.kind == staleVendor || c.kind == failedDownload
+}
+
 func newCause(pos finding.Position, format string, args ...any) *cause {
 	return &cause{Error: finding.Error{Pos: pos, Message: fmt.Sprintf(format, args...)}}
 }

@@ -17,6 +17,8 @@ type Result struct {
 	env      *goEnv
 	platform *build.Context
 	byDir    map[string]*remnant
+	// reported has the message of each cause behind Problems.
+	reported map[string]bool
 
 	mu      sync.Mutex
 	effects map[effectKey]Effect
@@ -52,8 +54,8 @@ const (
 
 func (g *graph) result() *Result {
 	r := &Result{
-		Problems: g.problems(),
-		loader:   g.Loader, env: g.env, platform: g.platform, byDir: map[string]*remnant{}, effects: map[effectKey]Effect{},
+		Problems: g.problems(), reported: map[string]bool{},
+		loader: g.Loader, env: g.env, platform: g.platform, byDir: map[string]*remnant{}, effects: map[effectKey]Effect{},
 	}
 	remnants := map[*node]*remnant{}
 	for _, n := range g.nodes {
@@ -77,6 +79,9 @@ func (g *graph) result() *Result {
 		}
 	}
 	for _, n := range g.own {
+		for c := range n.causes {
+			r.reported[c.Message] = true
+		}
 		if n.module != nil && (n.types == nil || n.name == "main" && n.types.Scope().Lookup("main") == nil) {
 			if main, ok := g.taggedMain(n); ok {
 				r.TaggedMains = append(r.TaggedMains, main)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
 
@@ -173,6 +174,28 @@ var _ int = lib.Tagged
 	}
 }
 
+func TestForeignImportIsNotQuoted(t *testing.T) {
+	dir := unpack(t, `
+-- repo/go.mod --
+module app
+
+require example.com/lib v0.0.0
+
+replace example.com/lib => ../lib
+-- repo/app.go --
+package app
+
+import "example.com/lib"
+
+var _ = lib.Value
+`+libraryIn("lib", "import x \"example.com/SECRET\"\n\nvar Value x.T\n\nfunc Get() { x.Do() }"))
+	const want = "package example.com/lib, outside the repository, imports one that cannot be had; go build says which"
+	expect(t, filepath.Join(dir, "repo"), "app\ngo.mod:5:1: "+want+" [.]\n")
+	if _, err := dependenciesOf(t, filepath.Join(dir, "repo")).Func("example.com/lib.Get"); err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("got the error %v", err)
+	}
+}
+
 func TestTypeErrorQuotesOnlyTheUsersStrings(t *testing.T) {
 	expect(t, unpack(t, `
 -- go.mod --
@@ -205,8 +228,11 @@ func TestSlowDownloadIsATimeout(t *testing.T) {
 	deps := dependenciesOf(t, dir)
 	deps.packages.goCommand.downloadTime = time.Millisecond
 	deps.Imports("example.com/base")
-	want := []string{"cannot download example.com/base@v1.0.0: it takes longer than the limit of 1ms; see that go mod download works here"}
-	if diff := cmp.Diff(want, deps.Timeouts()); diff != "" {
+	want := []finding.Error{{
+		Pos:     finding.Position{File: "go.mod"},
+		Message: "cannot download example.com/base@v1.0.0: it takes longer than the limit of 1ms; see that go mod download works here",
+	}}
+	if diff := cmp.Diff(want, deps.Failures(&Result{})); diff != "" {
 		t.Error(diff)
 	}
 }
