@@ -18,8 +18,11 @@ func TestGeneratedInputsAreChecked(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	type counts struct{ services, linked, complaints int }
-	want := map[string]counts{"programs": {3, 3, 0}, "packages": {1, 1, 0}, "workloads": {3, 0, 0}, "overlays": {3, 0, 0}}
+	type counts struct{ services, linked, complaints, fixable int }
+	want := map[string]counts{
+		"programs": {3, 3, 0, 0}, "packages": {1, 1, 0, 0}, "workloads": {3, 0, 0, 0},
+		"containers": {3, 3, 0, 0}, "variants": {3, 3, 0, 0}, "findings to fix": {3, 3, 6, 6},
+	}
 	for _, g := range generators {
 		t.Run(g.name, func(t *testing.T) {
 			cmd := exec.CommandContext(t.Context(), path, "--format", "json")
@@ -28,16 +31,22 @@ func TestGeneratedInputsAreChecked(t *testing.T) {
 			}
 			out, err := cmd.Output()
 			var report struct {
-				Findings, Skipped, Errors []json.RawMessage
-				Services                  []struct{ Program string }
+				Findings        []struct{ Fixable bool }
+				Skipped, Errors []json.RawMessage
+				Services        []struct{ Program string }
 			}
-			if err != nil || json.Unmarshal(out, &report) != nil {
+			if json.Unmarshal(out, &report) != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
 			got := counts{services: len(report.Services), complaints: len(report.Findings) + len(report.Skipped) + len(report.Errors)}
 			for _, service := range report.Services {
 				if service.Program != "" {
 					got.linked++
+				}
+			}
+			for _, f := range report.Findings {
+				if f.Fixable {
+					got.fixable++
 				}
 			}
 			if got != want[g.name] {
@@ -61,10 +70,18 @@ func TestVerdict(t *testing.T) {
 	}
 }
 
+func TestRatioOfCPUTime(t *testing.T) {
+	c := comparison{results: []result{{wall: 9 * time.Second, cpu: time.Second}, {wall: time.Second, cpu: 2 * time.Second}}, target: 1, byCPU: true}
+	if got, want := c.String(), "| 0.5 | 1: met |"; !strings.Contains(got, want) {
+		t.Errorf("got\n%swant %s", got, want)
+	}
+}
+
 func TestBadUsage(t *testing.T) {
 	for want, args := range map[string][]string{
 		`no row is named "hot"`: {"-rows", "hot"},
 		"at least 1":            {"-runs", "0"},
+		"the commit no-such":    {"-rows", "base", "-base", "no-such", t.TempDir()},
 		"absolute path":         {"."},
 	} {
 		if err := run(t.Context(), args, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {

@@ -3,24 +3,31 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"testing/fstest"
 )
 
-// A generator makes a repository with n of something. Its services shut down
-// well, so that every step of the analysis runs to its end.
+// A generator makes a repository with n of something. Its services drain, so
+// that every step of the analysis runs to its end.
 type generator struct {
 	name string
 	fill func(r repository, n int)
+	// flags are given to gracelint.
+	flags []string
 }
 
 var (
-	programs   = generator{"programs", fillPrograms}
-	packages   = generator{"packages", fillPackages}
-	workloads  = generator{"workloads", fillWorkloads}
-	overlays   = generator{"overlays", fillOverlays}
-	generators = []generator{programs, packages, workloads, overlays}
+	workloads  = generator{name: "workloads", fill: fillWorkloads}
+	generators = []generator{
+		{name: "programs", fill: fillPrograms},
+		{name: "packages", fill: fillPackages},
+		workloads,
+		{name: "containers", fill: fillContainers},
+		{name: "variants", fill: fillVariants},
+		{name: "findings to fix", fill: fillFaults, flags: []string{"--diff"}},
+	}
 )
 
 // write writes the repository into a new folder in parent.
@@ -37,6 +44,10 @@ type repository fstest.MapFS
 
 func (r repository) add(name, format string, args ...any) {
 	r[name] = &fstest.MapFile{Data: fmt.Appendf(nil, format, args...)}
+}
+
+func (r repository) replace(name, old, replacement string) {
+	r[name].Data = bytes.Replace(r[name].Data, []byte(old), []byte(replacement), 1)
 }
 
 func (r repository) addService(name, server string) {
@@ -75,7 +86,30 @@ func fillWorkloads(r repository, n int) {
 	}
 }
 
-func fillOverlays(r repository, n int) {
+// fillContainers makes workloads that run one program, each with a drain of its own length.
+func fillContainers(r repository, n int) {
+	r.addService("api", "web")
+	delete(r, "deploy/api.yaml")
+	for i := range n {
+		name := fmt.Sprintf("api%d", i)
+		r.add("deploy/"+name+".yaml", workloadText, name)
+		r.replace("deploy/"+name+".yaml", name+":1.0\n", fmt.Sprintf("api:1.0\n          env: [{name: DRAIN, value: %dms}]\n", 10_000+i))
+	}
+}
+
+// fillFaults makes programs that lack SIGTERM, and whose workloads lack a preStop hook.
+func fillFaults(r repository, n int) {
+	fillPrograms(r, n)
+	for i := range n {
+		r.replace(fmt.Sprintf("cmd/service%d/main.go", i), "syscall.SIGTERM", "syscall.SIGHUP")
+		r.replace(fmt.Sprintf("deploy/service%d.yaml", i), "          lifecycle:\n            preStop:\n              sleep: {seconds: 5}\n", "")
+	}
+}
+
+// fillVariants makes overlays of one program's workload.
+func fillVariants(r repository, n int) {
+	r.addService("api", "web")
+	delete(r, "deploy/api.yaml")
 	r.add("base/api.yaml", workloadText, "api")
 	r.add("base/kustomization.yaml", "resources: [api.yaml]\n")
 	for i := range n {
@@ -113,6 +147,7 @@ const serverText = `package %s
 import (
 	"context"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -125,7 +160,11 @@ func Run(ctx context.Context, handler http.Handler) error {
 		return err
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	drain, err := time.ParseDuration(os.Getenv("DRAIN"))
+	if err != nil {
+		drain = 15 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain)
 	defer cancel()
 	return server.Shutdown(ctx)
 }

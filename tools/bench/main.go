@@ -1,7 +1,7 @@
 //go:build unix
 
-// Bench measures gracelint beside go vet, staticcheck, kube-linter and
-// golangci-lint, and prints a Markdown table. docs/performance.md has the method.
+// Bench measures gracelint beside an earlier commit of itself, go vet, staticcheck,
+// kube-linter and golangci-lint, and prints a Markdown table. docs/performance.md has the method.
 //
 // Usage:
 //
@@ -32,6 +32,7 @@ type row struct {
 }
 
 var rows = []row{
+	{"base", true, (*bench).base},
 	{"cold", true, (*bench).cold},
 	{"warm", true, (*bench).warm},
 	{"edit", true, (*bench).edit},
@@ -46,8 +47,12 @@ type bench struct {
 	ctx context.Context
 	// bin holds the programs, and scratch everything else.
 	bin, scratch string
-	runs, size   int
-	progress     io.Writer
+	// commit is the one that the row "base" compares with.
+	commit     string
+	runs, size int
+	// byCPU says that ratios are of CPU time, which other work on the machine changes far less than wall time.
+	byCPU    bool
+	progress io.Writer
 }
 
 func main() {
@@ -71,6 +76,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	list := flags.String("rows", strings.Join(names, ","), "the rows to measure")
 	flags.IntVar(&b.runs, "runs", 5, "how often each command runs; a cold one runs once")
 	flags.IntVar(&b.size, "size", 50, "how many programs, packages, workloads or overlays the smaller generated input has")
+	flags.StringVar(&b.commit, "base", "HEAD", "the `commit` that the row base compares with")
+	flags.BoolVar(&b.byCPU, "cpu", false, "compare CPU time and not wall time, as on a busy machine")
 	flags.StringVar(&b.bin, "bin", "", "a `folder` that keeps the programs from run to run (default: a temporary one)")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -100,7 +107,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	if b.bin, err = filepath.Abs(b.bin); err != nil {
 		return err
 	}
-	if _, err := fmt.Fprintf(stdout, "%s, %s/%s, %d cores.\n\n%s", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), tableHead); err != nil {
+	clock := "wall"
+	if b.byCPU {
+		clock = "CPU"
+	}
+	if _, err := fmt.Fprintf(stdout, "%s, %s/%s, %d cores. Ratios are of %s time.\n\n%s",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), clock, tableHead); err != nil {
 		return err
 	}
 	for _, r := range rows {
@@ -124,6 +136,7 @@ func (b *bench) print(w io.Writer, r row, folders []string) error {
 			return err
 		}
 		for _, c := range comparisons {
+			c.byCPU = b.byCPU
 			if _, err := io.WriteString(w, c.String()); err != nil {
 				return err
 			}

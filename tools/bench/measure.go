@@ -3,17 +3,21 @@
 package main
 
 import (
+	"archive/zip"
+	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
-// A program is built from a package of one of the project's modules.
+// A program is built from a package of one of the project's modules. With no module, it has been built.
 type program struct{ name, module, pkg string }
 
 var (
@@ -30,7 +34,43 @@ func (b *bench) build(p program) (string, error) {
 		return p.name, nil
 	}
 	path := filepath.Join(b.bin, p.name)
+	if p.module == "" {
+		return path, nil
+	}
 	return path, b.goIn(p.module, "build", "-o", path, p.pkg)
+}
+
+// earlier returns gracelint as it was at a commit. It is built once for each folder of programs.
+func (b *bench) earlier(commit string) (program, error) {
+	git := func(args ...string) ([]byte, error) {
+		out, err := exec.CommandContext(b.ctx, "git", append([]string{"-C", gracelint.module}, args...)...).Output()
+		if err != nil {
+			return nil, fmt.Errorf("git %s of the commit %s: %w", args[0], commit, err)
+		}
+		return out, nil
+	}
+	out, err := git("rev-parse", "--verify", "--short=7", "--end-of-options", commit+"^{commit}")
+	if err != nil {
+		return program{}, err
+	}
+	hash := strings.TrimSpace(string(out))
+	built := program{name: "gracelint-" + hash}
+	if _, err := os.Stat(filepath.Join(b.bin, built.name)); err == nil {
+		return built, nil
+	}
+	if out, err = git("archive", "--format=zip", hash); err != nil {
+		return program{}, err
+	}
+	files, err := zip.NewReader(bytes.NewReader(out), int64(len(out)))
+	if err != nil {
+		return program{}, err
+	}
+	source := program{built.name, filepath.Join(b.scratch, hash), gracelint.pkg}
+	if err := os.CopyFS(source.module, files); err != nil {
+		return program{}, err
+	}
+	_, err = b.build(source)
+	return built, err
 }
 
 func (b *bench) goIn(dir string, args ...string) error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,13 +45,26 @@ func (b *bench) emptied(variables ...string) func() ([]string, error) {
 	}
 }
 
-func (b *bench) cold(folder string) ([]comparison, error) {
-	commands, err := b.linters(folder, b.emptied("GOCACHE", "STATICCHECK_CACHE"))
+// base sets gracelint against an earlier commit.
+func (b *bench) base(folder string) ([]comparison, error) {
+	earlier, err := b.earlier(b.commit)
 	if err != nil {
 		return nil, err
 	}
-	results, err := b.compare(0, 1, commands...)
-	return []comparison{{work: filepath.Base(folder) + ", cold", results: results, target: 0.05}}, err
+	old := gracelintIn(folder)
+	old.label, old.program = earlier.name, earlier
+	results, err := b.compare(1, b.runs, gracelintIn(folder), old)
+	return []comparison{{work: filepath.Base(folder), results: results}}, err
+}
+
+func (b *bench) cold(folder string) ([]comparison, error) {
+	commands, err := b.linters(folder, b.emptied("GOCACHE"))
+	if err != nil {
+		return nil, err
+	}
+	// staticcheck would only compile the same packages once more.
+	results, err := b.compare(0, 1, commands[:2]...)
+	return []comparison{{work: filepath.Base(folder) + ", cold", results: results, target: 0.02}}, err
 }
 
 func (b *bench) warm(folder string) ([]comparison, error) {
@@ -147,7 +161,7 @@ func (b *bench) scale(string) ([]comparison, error) {
 				return nil, err
 			}
 			c := gracelintIn(dir)
-			c.label = fmt.Sprintf("gracelint, %d", n)
+			c.label, c.args = fmt.Sprintf("gracelint, %d", n), slices.Concat(g.flags, c.args)
 			commands = append(commands, c)
 		}
 		results, err := b.compare(1, b.runs, commands...)

@@ -15,10 +15,11 @@ const tableHead = `| Work | Command | Wall, s | CPU, s | Peak, MB | Status | Rat
 type comparison struct {
 	work    string
 	results []result
-	// target is the highest ratio of wall times that is aimed for, or 0.
+	// target is the highest ratio of times that is aimed for, or 0.
 	target float64
 	// ofMemoryToo holds the peaks to the target as well.
 	ofMemoryToo bool
+	byCPU       bool
 }
 
 // String returns the comparison's lines of the table.
@@ -42,6 +43,9 @@ func (c comparison) judge() (ratio, verdict string) {
 	}
 	ours, other := c.results[0], c.results[1]
 	worst := ours.wall.Seconds() / other.wall.Seconds()
+	if c.byCPU {
+		worst = ours.cpu.Seconds() / other.cpu.Seconds()
+	}
 	ratio = fmt.Sprintf("%.3g", worst)
 	if c.ofMemoryToo {
 		memory := float64(ours.peak) / float64(other.peak)
