@@ -118,6 +118,10 @@ func (s *search) branchOut(base Scenario, path Path) {
 			other := base
 			other.choices = map[finding.Position]int{f.pos: way}
 			maps.Copy(other.choices, base.choices)
+			if variant {
+				// It has the same start-up, whose failures each took a run to find.
+				other.skipped = path.Scenario.skipped
+			}
 			s.queue = append(s.queue, Path{Scenario: other, Variant: variant, from: f.at})
 		}
 	}

@@ -29,7 +29,7 @@ type Package struct {
 type Embed interface {
 	// Files returns their paths in the repository.
 	Files() ([]string, error)
-	ReadFile(path string) ([]byte, error)
+	ReadFile(path string) (string, error)
 }
 
 // A Func is a declared function or method, or a function literal.

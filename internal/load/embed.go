@@ -24,13 +24,15 @@ const (
 )
 
 // An Embed is what the //go:embed lines above one variable name. It keeps no
-// syntax, and reads the repository only when asked.
+// syntax, and reads the repository only when first asked.
 type Embed struct {
 	// Dir is the package's folder. An embed.FS names its files from there.
 	Dir      string
 	Patterns []string
 
-	fsys fs.FS
+	fsys  fs.FS
+	lists memo[struct{}, answer[[]string]]
+	texts memo[string, answer[string]]
 }
 
 var embedPattern = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\S+")
@@ -89,7 +91,9 @@ func embedPatterns(comments *ast.CommentGroup) (patterns []string) {
 }
 
 // Files returns the repository's paths of the embedded files, sorted. The rules are those of https://pkg.go.dev/embed.
-func (e *Embed) Files() ([]string, error) {
+func (e *Embed) Files() ([]string, error) { return remember(&e.lists, struct{}{}, e.list) }
+
+func (e *Embed) list() ([]string, error) {
 	dir, err := fs.Sub(e.fsys, e.Dir)
 	if err != nil {
 		return nil, err
@@ -128,13 +132,16 @@ func (e *Embed) Files() ([]string, error) {
 }
 
 // ReadFile returns the text of one of [Embed.Files].
-func (e *Embed) ReadFile(name string) ([]byte, error) {
-	info, err := fs.Stat(e.fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > MaxEmbeddedSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for an embedded file", name, MaxEmbeddedSize>>20)
-	}
-	return fs.ReadFile(e.fsys, name)
+func (e *Embed) ReadFile(name string) (string, error) {
+	return remember(&e.texts, name, func() (string, error) {
+		info, err := fs.Stat(e.fsys, name)
+		if err != nil {
+			return "", err
+		}
+		if info.Size() > MaxEmbeddedSize {
+			return "", fmt.Errorf("%s is larger than the limit of %d MiB for an embedded file", name, MaxEmbeddedSize>>20)
+		}
+		text, err := fs.ReadFile(e.fsys, name)
+		return string(text), err
+	})
 }

@@ -56,7 +56,7 @@ wait: 5s
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	if text, err := embeds["config"].ReadFile("cmd/my config.yaml"); string(text) != "wait: 5s\n" {
+	if text, err := embeds["config"].ReadFile("cmd/my config.yaml"); text != "wait: 5s\n" {
 		t.Errorf("read %q, %v", text, err)
 	}
 	if _, err := embeds["some"].ReadFile("cmd/big.txt"); err == nil {

@@ -91,5 +91,7 @@ func (g *graph) keepMentioned(ctx context.Context, n *node, file *outlineFile, a
 func suggests(importPath, name string) bool {
 	parts := strings.Split(strings.ToLower(importPath), "/")
 	tail := strings.Join(parts[max(len(parts)-2, 0):], "")
-	return !looksStandard(importPath) && strings.Contains(strings.NewReplacer("-", "", ".", "").Replace(tail), strings.ToLower(name))
+	return !looksStandard(importPath) && strings.Contains(withoutPunctuation.Replace(tail), strings.ToLower(name))
 }
+
+var withoutPunctuation = strings.NewReplacer("-", "", ".", "")

@@ -35,7 +35,12 @@ func newFlag(t *ir.Type, value *interp.Cell, names ...string) *flag {
 	return &flag{names: names, typ: t, value: value, isSwitch: isSwitch}
 }
 
-func (f *flag) name() string { return append(slices.Clip(f.names), "")[0] }
+func (f *flag) name() string {
+	if len(f.names) == 0 {
+		return ""
+	}
+	return f.names[0]
+}
 
 // label is what a message calls it.
 func (f *flag) label() string {
@@ -45,9 +50,14 @@ func (f *flag) label() string {
 	return "--" + f.name()
 }
 
-// findFlag returns the first flag of that name. A library may take an underscore for a dash.
+// spellings returns the names that a flag may have been given. A library may take an underscore for a dash.
+func spellings(name string) []string {
+	return slices.Compact([]string{name, strings.ReplaceAll(name, "_", "-")})
+}
+
+// findFlag returns the first flag of that name.
 func findFlag(flags []*flag, name string) *flag {
-	for _, spelling := range []string{name, strings.ReplaceAll(name, "_", "-")} {
+	for _, spelling := range spellings(name) {
 		if i := slices.IndexFunc(flags, func(f *flag) bool { return slices.Contains(f.names, spelling) }); i >= 0 {
 			return flags[i]
 		}

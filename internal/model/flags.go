@@ -32,8 +32,22 @@ func (s *flagSet) add(flags ...*flag) {
 	}
 }
 
-// allFlags has every flag that was defined, the latest first, for a set whose making was not followed.
-func (m *Process) allFlags() *flagSet { return interp.StateOf[flagSet](m.singleton("flags")) }
+// definedFlags has every flag that was defined, in order, for a set whose making was not followed.
+type definedFlags struct{ flags []*flag }
+
+func (m *Process) allFlags() *definedFlags { return interp.StateOf[definedFlags](m.singleton("flags")) }
+
+// latest returns the last flag of that name, as [findFlag] does the first.
+func (d *definedFlags) latest(name string) *flag {
+	for _, spelling := range spellings(name) {
+		for _, f := range slices.Backward(d.flags) {
+			if slices.Contains(f.names, spelling) {
+				return f
+			}
+		}
+	}
+	return nil
+}
 
 func (m *Process) globalFlags() *flagSet { return interp.StateOf[flagSet](m.singleton("flag.FlagSet")) }
 
@@ -42,7 +56,7 @@ func (m *Process) lookupFlag(set *flagSet, name interp.Value) *flag {
 	if f := findFlag(set.flags, key); f != nil {
 		return f
 	}
-	return findFlag(m.allFlags().flags, key)
+	return m.allFlags().latest(key)
 }
 
 // flags follows flag and pflag.
@@ -84,8 +98,10 @@ func flags(c *call, _ string) (interp.Value, bool) {
 	case "Lookup", "Set", "Changed":
 		return c.useFlag(c.lookupFlag(set, c.arg(0)))
 	}
-	if f := c.lookupFlag(set, c.arg(0)); f != nil && strings.HasPrefix(c.name(), "Get") && len(c.sig.Results) == 2 {
-		return interp.Tuple{f.value.Value, nil}, true
+	if strings.HasPrefix(c.name(), "Get") && len(c.sig.Results) == 2 {
+		if f := c.lookupFlag(set, c.arg(0)); f != nil {
+			return interp.Tuple{f.value.Value, nil}, true
+		}
 	}
 	return c.defineFlag(set)
 }
@@ -213,7 +229,7 @@ func (c *call) addFlag(set *flagSet, f *flag) {
 	}
 	set.flags = append(set.flags, f)
 	all := c.allFlags()
-	all.flags = append([]*flag{f}, all.flags...)
+	all.flags = append(all.flags, f)
 }
 
 // unsetEarly takes back what addFlag gave, now that a parser has the say.
@@ -253,7 +269,7 @@ func (c *call) positionalOf(set *flagSet) interp.Value {
 		set.positional = c.commandLine()
 		return set.positional
 	}
-	r := lineReader{rest: c.launchArguments(), give: func(*flag, interp.Value) {}, find: func(name string) *flag { return findFlag(c.allFlags().flags, name) }}
+	r := lineReader{rest: c.launchArguments(), give: func(*flag, interp.Value) {}, find: c.allFlags().latest}
 	return interp.SliceOf(r.read()...)
 }
 

@@ -45,7 +45,7 @@ func (m *Process) ownVariable(name string, t *ir.Type) interp.Value {
 // read returns the text of a file by its path in the repository.
 func (e *embedded) read(name string) (interp.Scalar, bool) {
 	text, err := e.files.ReadFile(path.Clean(name))
-	return fileText(string(text), finding.Position{File: path.Clean(name)}), err == nil
+	return fileText(text, finding.Position{File: path.Clean(name)}), err == nil
 }
 
 // fileText returns a file's content, as a string or as bytes. Its position has no line, which marks it as a whole file.
