@@ -73,6 +73,7 @@ func (r *run) checkGo(ctx context.Context) {
 		*r.code.targets[i] = *r.load(ctx, plan[i])
 		r.code.builds[i].findPrograms()
 	})
+	r.code.loader.Trim()
 	for _, b := range r.code.builds {
 		r.code.programs = append(r.code.programs, b.programs...)
 	}

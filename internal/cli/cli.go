@@ -39,7 +39,7 @@ type Env struct {
 
 // Main runs the command in this process and returns its exit status.
 func Main(version string) int {
-	delayFirstCollection()
+	paceCollector()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	signals := make(chan os.Signal, 1)

@@ -4,14 +4,29 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// delayFirstCollection lets the heap grow to about 48 MB before the collector
-// first runs. From Go's 4 MB it would run some twenty times in the first half second.
-func delayFirstCollection() {
-	if os.Getenv("GOGC") != "" {
-		return
+const (
+	// smallHeap is the size below which it costs less to keep garbage than to collect it.
+	smallHeap = 128 << 20
+	// leastGrowth is how far a large heap grows between collections, in percent. Go's 100 would double a large repository's memory.
+	leastGrowth = 60
+	// firstHeap is where the runtime starts, at 100 percent.
+	firstHeap = 4 << 20
+)
+
+// paceCollector has the collector run seldom while the heap is small, and often once it is large.
+func paceCollector() {
+	if os.Getenv("GOGC") == "" {
+		setPace(struct{}{})
 	}
-	usual := debug.SetGCPercent(1200)
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
+
+// setPace runs again after each collection.
+func setPace(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(int(100*smallHeap/max(live[0].Value.Uint64(), firstHeap))-100, leastGrowth))
+	runtime.AddCleanup(new([32]byte), setPace, struct{}{})
 }

@@ -223,6 +223,7 @@ func (c *checker) settle(n *node) error {
 	var err error
 	files := n.takeUnchecked(func(d *declaration) ast.Decl {
 		decl, failure := c.outlineSyntax(n, d)
+		d.parsed.Store(nil)
 		err = errors.Join(err, failure)
 		return decl
 	})

@@ -6,7 +6,7 @@ import (
 	"go/token"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 )
 
 // A declaration is parsed when it is first reached; most never are.
@@ -18,8 +18,8 @@ type declaration struct {
 	// spec is its place in its group, or wholeGroup.
 	spec int32
 
-	once   sync.Once
-	parsed *parsed
+	// parsed may be dropped at any time, and is then made again.
+	parsed atomic.Pointer[parsed]
 }
 
 const wholeGroup = -1
@@ -88,13 +88,14 @@ func parseDeclaration(fset *token.FileSet, text string) ast.Decl {
 
 // parse returns the declaration's syntax, whose positions mean nothing.
 func (d *declaration) parse() *parsed {
-	d.once.Do(func() {
-		d.parsed = &parsed{syntax: parseDeclaration(token.NewFileSet(), d.text)}
-		if d.parsed.syntax != nil {
-			ast.Inspect(d.parsed.syntax, d.parsed.collect)
+	p := d.parsed.Load()
+	if p == nil {
+		if p = (&parsed{syntax: parseDeclaration(token.NewFileSet(), d.text)}); p.syntax != nil {
+			ast.Inspect(p.syntax, p.collect)
 		}
-	})
-	return d.parsed
+		d.parsed.Store(p)
+	}
+	return p
 }
 
 // collect notes the names that a node refers to. A name that it declares is

@@ -133,6 +133,17 @@ func (l *Loader) Load(ctx context.Context, target Target, visit func(*Package)) 
 	return g.result(), nil
 }
 
+// Trim frees the syntax that is kept for the next target to share. A later call of Load parses it again.
+func (l *Loader) Trim() {
+	for _, o := range l.outlines.all() {
+		for _, declarations := range o.declarations {
+			for _, d := range declarations {
+				d.parsed.Store(nil)
+			}
+		}
+	}
+}
+
 func (l *Loader) newGraph(ctx context.Context, target Target) (*graph, error) {
 	env, err := l.goCommand.environment(ctx)
 	if err != nil {

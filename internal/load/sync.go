@@ -1,6 +1,10 @@
 package load
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // A memo computes the value of each key once. Its zero value is empty.
 type memo[K comparable, V any] struct {
@@ -21,6 +25,17 @@ func (m *memo[K, V]) get(key K, compute func() V) V {
 	}
 	m.mu.Unlock()
 	return value()
+}
+
+// all returns the values, and waits for those that are being computed.
+func (m *memo[K, V]) all() (values []V) {
+	m.mu.Lock()
+	computes := slices.Collect(maps.Values(m.values))
+	m.mu.Unlock()
+	for _, value := range computes {
+		values = append(values, value())
+	}
+	return values
 }
 
 // A semaphore bounds how many goroutines do one kind of work.
