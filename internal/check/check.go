@@ -4,6 +4,7 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -188,15 +189,25 @@ func (r *run) attempt(task string, work func() error) error {
 }
 
 // inParallel calls work with each index below n, on every core, until ctx ends.
+// A panic of work comes out in the caller, which can catch it.
 func inParallel(ctx context.Context, n int, work func(i int)) {
 	var workers sync.WaitGroup
+	panics := make([]*crash.Error, n)
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		cores <- struct{}{}
 		workers.Go(func() {
-			defer func() { <-cores }()
+			defer func() {
+				if value := recover(); value != nil {
+					panics[i] = crash.Recovered(value)
+				}
+				<-cores
+			}()
 			work(i)
 		})
 	}
 	workers.Wait()
+	if first := cmp.Or(panics...); first != nil {
+		panic(first)
+	}
 }

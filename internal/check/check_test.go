@@ -27,20 +27,18 @@ func main() {
 }
 `
 
-func TestPanicLosesOnlyItsTask(t *testing.T) {
+// openRepository returns a repository of files, and its tree under some patterns.
+func openRepository(t *testing.T, files fstest.MapFS, patterns ...string) (*repo.FS, *discover.Tree) {
+	t.Helper()
 	fsys, err := repo.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = fsys.Close() }()
-	if err := os.CopyFS(fsys.Dir(), fstest.MapFS{
-		"a/go.mod": {Data: []byte("module a\n\ngo 1.24\n")}, "a/main.go": {Data: []byte(faultyProgram)},
-		"b/go.mod": {Data: []byte("module b\n\ngo 1.24\n")}, "b/main.go": {Data: []byte(faultyProgram)},
-		"Dockerfile": {Data: []byte("FROM debian:13-slim\nCMD api serve\n")},
-	}); err != nil {
+	t.Cleanup(func() { _ = fsys.Close() })
+	if err := os.CopyFS(fsys.Dir(), files); err != nil {
 		t.Fatal(err)
 	}
-	place, err := discover.Locate(fsys.Dir(), nil)
+	place, err := discover.Locate(fsys.Dir(), patterns)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +46,36 @@ func TestPanicLosesOnlyItsTask(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return fsys, tree
+}
 
+func TestClockFailsTheRunFromOutsideThePatterns(t *testing.T) {
+	fsys, tree := openRepository(t, fstest.MapFS{"api/Dockerfile": {}, "chart/Chart.yaml": {}}, "api")
+	at := finding.Position{File: "chart/Chart.yaml"}
+	slow, broken := finding.Error{Pos: at, Message: "rendering " + finding.OutOfTime}, finding.Error{Pos: at, Message: "Helm refuses the chart"}
+	r := &run{Options: Options{Tree: tree, Config: &config.Config{}}, fsys: fsys}
+	got := r.newSelection().problems(finding.Report{Errors: []finding.Error{broken, slow}}, nil)
+	if !slices.Equal(got.Errors, []finding.Error{slow}) {
+		t.Errorf("errors: %v", got.Errors)
+	}
+}
+
+func TestPanicOfAWorkerKeepsItsPlace(t *testing.T) {
+	err := new(run).attempt("testing", func() error {
+		inParallel(t.Context(), 2, func(int) { panic("planted") })
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "planted (check.TestPanicOfAWorker") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPanicLosesOnlyItsTask(t *testing.T) {
+	fsys, tree := openRepository(t, fstest.MapFS{
+		"a/go.mod": {Data: []byte("module a\n\ngo 1.24\n")}, "a/main.go": {Data: []byte(faultyProgram)},
+		"b/go.mod": {Data: []byte("module b\n\ngo 1.24\n")}, "b/main.go": {Data: []byte(faultyProgram)},
+		"Dockerfile": {Data: []byte("FROM debian:13-slim\nCMD api serve\n")},
+	})
 	for task, want := range map[string][]string{
 		"loading a/go.mod":      {"Dockerfile", "b/main.go"},
 		"reading a":             {"Dockerfile", "b/main.go"},

@@ -135,6 +135,10 @@ func (s *selection) problems(whole finding.Report, services []verdict.Service) f
 			counts = selected && (s.has(name) || !s.Config.Excludes(name))
 			bears = selected || slices.ContainsFunc(dirs, func(dir string) bool { return linked[dir] })
 		}
+		// What the clock cut off may have had a finding that is asked about, and a slow machine must not pass it.
+		if e.IsOutOfTime() && !s.Config.Excludes(name) {
+			counts = counts || bears || len(damaged[e]) == 0
+		}
 		if counts {
 			kept.Errors = append(kept.Errors, e)
 		} else if bears {

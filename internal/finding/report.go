@@ -1,5 +1,7 @@
 package finding
 
+import "strings"
+
 // A Skip names something that could not be checked from the repository alone.
 type Skip struct {
 	Pos    Position
@@ -12,6 +14,12 @@ type Error struct {
 	Pos     Position
 	Message string
 }
+
+// OutOfTime is in the message of each error that the clock causes, however that is wrapped on its way.
+const OutOfTime = "takes longer than the limit"
+
+// IsOutOfTime reports whether a quicker machine would have had an answer in place of e.
+func (e Error) IsOutOfTime() bool { return strings.Contains(e.Message, OutOfTime) }
 
 // A Report is all that one check has to say.
 type Report struct {

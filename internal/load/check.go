@@ -247,7 +247,7 @@ func (g *graph) typeCheck(ctx context.Context, n *node, pkg *types.Package, conf
 	}
 }
 
-var errTooSlow = errors.New("it takes longer than the limit")
+var errTooSlow = errors.New("it " + finding.OutOfTime)
 
 func recovering(f func()) (err error) {
 	defer func() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/manifests/yamltree"
 )
 
@@ -47,7 +48,7 @@ const (
 	valueBytes = 64
 )
 
-var errOutOfTime = fmt.Errorf("rendering takes longer than the limit of %d seconds", int(MaxRenderTime.Seconds()))
+var errOutOfTime = fmt.Errorf("rendering %s of %d seconds", finding.OutOfTime, int(MaxRenderTime.Seconds()))
 
 // A meter counts the work of a rendering, and ends it at a limit.
 type meter struct {

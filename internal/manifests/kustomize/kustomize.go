@@ -162,7 +162,7 @@ var (
 func (p *plan) explain(root *layer, err error) finding.Report {
 	if errors.Is(err, context.DeadlineExceeded) {
 		// A skip would let a slow machine pass what a fast one fails.
-		message := fmt.Sprintf("building the overlay takes longer than the limit of %d seconds; run again, or %s", int(MaxBuildTime.Seconds()), buildYourself)
+		message := fmt.Sprintf("building the overlay %s of %d seconds; run again, or %s", finding.OutOfTime, int(MaxBuildTime.Seconds()), buildYourself)
 		return finding.Report{Errors: []finding.Error{{Pos: root.at.Position, Message: message}}}
 	}
 	if e, ok := errors.AsType[*yamltree.Error](err); ok {
