@@ -136,6 +136,9 @@ func (b *builds) deploy(v *variant, p *program) {
 	v.deployed[p.Dir] = true
 }
 
+// RunsChild reports whether the program can start another.
+func (p *program) RunsChild() bool { return p.code.RunsChild() }
+
 // Shutdown implements [link.Code].
 func (p *program) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
 	return p.built(launch.Build).Shutdown(ctx, launch)

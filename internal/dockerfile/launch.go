@@ -40,6 +40,8 @@ type Override struct {
 	ArgumentsElsewhere bool
 	// KindOf, if it is not nil, says which binaries are the repository's Go programs.
 	KindOf func(*Image, Origin) Kind
+	// RunsChild says whether the code of one of those can start another program. It is set along with KindOf.
+	RunsChild func(*Image, Origin) bool
 }
 
 // A Role is what a container is for.

@@ -51,7 +51,7 @@ func (f *follower) throughProgram(own outcome) (outcome, bool) {
 		skipped := slices.Clone(f.skipped)
 		end := f.follow(child)
 		isService := f.kindOf(end) == GoService || kind == GoTool && starts && end.notGo && end.purpose.Serves()
-		if !isService || !end.purpose.Serves() {
+		if !isService || !end.purpose.Serves() || !f.override.RunsChild(f.Image, f.originOf(own)) {
 			f.skipped = skipped
 			continue
 		}

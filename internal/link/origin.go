@@ -13,7 +13,7 @@ import (
 
 // start links what an image starts to a program.
 func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override) *Link {
-	override.KindOf = l.kindOf
+	override.KindOf, override.RunsChild = l.kindOf, l.runsChild
 	k := &Link{Image: image, Override: override, Launch: image.Launch(override)}
 	l.findProgram(k)
 	for inner := k; inner.Launch.Wrapper != nil; inner = inner.Wrapper {
@@ -24,16 +24,28 @@ func (l *Linker) start(image *dockerfile.Image, override dockerfile.Override) *L
 	return k
 }
 
-// kindOf says whether a binary of an image is one of the repository's programs.
-func (l *Linker) kindOf(image *dockerfile.Image, origin dockerfile.Origin) dockerfile.Kind {
+// programOf returns the program that a binary of an image is known to be, or nil.
+func (l *Linker) programOf(image *dockerfile.Image, origin dockerfile.Origin) *Program {
 	k := &Link{Image: image, Launch: &dockerfile.Launch{Role: dockerfile.RoleService, Origin: origin}}
-	switch l.findProgram(k); {
-	case k.Program == nil || k.guessed:
+	if l.findProgram(k); k.guessed {
+		return nil
+	}
+	return k.Program
+}
+
+func (l *Linker) kindOf(image *dockerfile.Image, origin dockerfile.Origin) dockerfile.Kind {
+	switch p := l.programOf(image, origin); {
+	case p == nil:
 		return dockerfile.OtherBinary
-	case k.Program.Serves:
+	case p.Serves:
 		return dockerfile.GoService
 	}
 	return dockerfile.GoTool
+}
+
+func (l *Linker) runsChild(image *dockerfile.Image, origin dockerfile.Origin) bool {
+	p := l.programOf(image, origin)
+	return p != nil && p.Code.RunsChild()
 }
 
 // startAs is start for an image that is known, from outside its Dockerfile, to

@@ -25,6 +25,8 @@ type Program struct {
 // Code tells how a program shuts down. It is safe for concurrent use.
 type Code interface {
 	Shutdown(context.Context, shutdown.Launch) (shutdown.Summary, error)
+	// RunsChild reports whether it can start another program.
+	RunsChild() bool
 }
 
 // String returns the program's folder as the go command takes it: "./cmd/api".

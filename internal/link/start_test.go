@@ -218,3 +218,18 @@ RUN ln -s /bin/shop /bin/mailer`+"\nCMD [\"shop\"]"))
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestGoEntrypoint(t *testing.T) {
+	rest := mains("cmd/api") + deploys("r.io/shop") + file("Dockerfile", buildsAll+"EXPOSE 80\nENTRYPOINT [\"setup\", \"-v\", \"--\"]\nCMD [\"api\", \"-port=80\"]")
+	s := check(t, rest+file("cmd/setup/main.go", "tool")).Services[0]
+	wrappers := s.Wrappers()
+	if s.Program.Dir != "cmd/api" || len(wrappers) != 1 || wrappers[0].Program.Dir != "cmd/setup" {
+		t.Fatalf("it runs %s behind %d programs", s.Program, len(wrappers))
+	}
+	if launch := wrappers[0].Start(); len(launch.Args) != 4 || !launch.KeepsRunning {
+		t.Errorf("the entrypoint is started with %+v", launch)
+	}
+	if s := check(t, rest+file("cmd/setup/main.go", "tool\nalone")).Services[0]; s.Program.Dir != "cmd/setup" || s.Wrapper != nil {
+		t.Errorf("an entrypoint that can start no program is taken to run %s", s.Program)
+	}
+}

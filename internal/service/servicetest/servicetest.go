@@ -100,7 +100,7 @@ func program(files fstest.MapFS, name string) *link.Program {
 //	close NAME           takes no time
 //	handler /PATH 15s    answers a request for that path after so long
 //
-// Other lines say what it is: tool (serves nothing), consumer (has no listener), exporter (serves only metrics),
+// Other lines say what it is: tool (serves nothing), alone (starts no program), consumer (has no listener), exporter (serves only metrics),
 // signals N..., swallows N, stale (its readiness never flips), lost, fails, panics.
 type Script struct {
 	// Runs counts the calls of Shutdown.
@@ -109,6 +109,9 @@ type Script struct {
 	file  string
 	lines []string
 }
+
+// RunsChild is true unless the script has the line alone.
+func (s *Script) RunsChild() bool { return !slices.Contains(s.lines, "alone") }
 
 // Shutdown follows the script.
 func (s *Script) Shutdown(_ context.Context, launch shutdown.Launch) (shutdown.Summary, error) {
