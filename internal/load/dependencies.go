@@ -60,7 +60,9 @@ func (l *Loader) Dependencies(ctx context.Context, target Target) (*Dependencies
 	}
 	d := newDependencies(ctx, g)
 	d.standard = l.standard.get(g.env.GOROOT, func() *Dependencies {
-		return newDependencies(ctx, &graph{setting: setting{Loader: l, env: g.env, modules: &buildList{}, platform: g.defaults, defaults: g.defaults}})
+		s := g.setting
+		s.modules, s.build, s.platform = &buildList{}, Build{}, s.defaults
+		return newDependencies(ctx, &graph{setting: s})
 	})
 	return d, nil
 }

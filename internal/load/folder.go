@@ -28,6 +28,9 @@ type folder struct {
 func repoFolder(name string) folder { return folder{inRepo: true, path: name} }
 func diskFolder(name string) folder { return folder{path: filepath.ToSlash(name)} }
 
+// isFixed reports whether f is in GOROOT or the module cache.
+func (f folder) isFixed() bool { return !f.inRepo && !f.foreign }
+
 func (f folder) join(name string) folder { return folder{f.inRepo, f.foreign, path.Join(f.path, name)} }
 
 // locate returns the folder that a go.mod or go.work file in base means by name.

@@ -37,6 +37,8 @@ type setting struct {
 	build   Build
 	// platform chooses the files of the build, and defaults those of none.
 	platform, defaults *build.Context
+	// defaultsKey is equal for defaults that choose alike.
+	defaultsKey string
 }
 
 // A node is a package: the user's own, a dependency, or one that is missing.

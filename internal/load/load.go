@@ -15,6 +15,7 @@ package load
 
 import (
 	"context"
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -154,6 +155,7 @@ func (l *Loader) newGraph(ctx context.Context, target Target) (*graph, error) {
 		env = env.suiting(modules.top.language())
 	}
 	s := setting{Loader: l, env: env, modules: modules, build: target.Build, defaults: l.platformOf(env, Build{})}
+	s.defaultsKey = fmt.Sprint(len(s.defaults.ReleaseTags), s.defaults.BuildTags, s.defaults.ToolTags)
 	if s.platform = s.defaults; target.Build.String() != "" {
 		s.platform = l.platformOf(env, target.Build)
 	}

@@ -35,13 +35,13 @@ type outlineFile struct {
 // An outlineKey holds all that decides which files an outline has.
 type outlineKey struct {
 	dir      folder
-	releases int
+	defaults string
 	// variant tells a build's choice of files from the default one.
 	variant string
 }
 
 func (g *graph) readOutline(ctx context.Context, at location) *outline {
-	key := outlineKey{dir: at.dir, releases: len(g.platform.ReleaseTags)}
+	key := outlineKey{dir: at.dir, defaults: g.defaultsKey}
 	o := g.outlineFor(ctx, key, at, g.defaults)
 	if platform := g.platformAt(at); platform != g.defaults {
 		key.variant = strings.Join(g.differing(at.dir, o.conditional, g.defaults, platform), " ")
@@ -58,36 +58,47 @@ func (g *graph) platformAt(at location) *build.Context {
 	return g.platform
 }
 
+// fixedOutlines are those of GOROOT and the module cache, which never change. So all the
+// loaders of a process share them, such as those with which --fix checks its work.
+var fixedOutlines memo[outlineKey, *outline]
+
 func (g *graph) outlineFor(ctx context.Context, key outlineKey, at location, platform *build.Context) *outline {
 	return g.outlines.get(key, func() *outline {
-		g.cores.acquire()
-		defer g.cores.release()
-
-		type splitFile struct {
-			*outlineFile
-			declarations []stripped
+		if !at.dir.isFixed() {
+			return g.newOutline(ctx, at, platform)
 		}
-		var files []splitFile
-		var names []string
-		rest := g.readSources(ctx, at.dir, at.files, platform, func(src source) {
-			header, declarations := split(src.text)
-			// A dependency's faults show in the code that uses it, if anywhere.
-			file, _ := parser.ParseFile(token.NewFileSet(), "", header, parser.SkipObjectResolution)
-			f := splitFile{&outlineFile{file, path.Base(src.path)}, declarations}
-			files, names = append(files, f), append(names, file.Name.Name)
-		})
-		o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, leftOut: rest}
-		for _, f := range files {
-			if f.Name.Name == o.name {
-				o.files = append(o.files, f.outlineFile)
-				for _, d := range f.declarations {
-					o.add(f.outlineFile, d)
-				}
+		return fixedOutlines.get(key, func() *outline { return g.newOutline(context.WithoutCancel(ctx), at, platform) })
+	})
+}
+
+func (g *graph) newOutline(ctx context.Context, at location, platform *build.Context) *outline {
+	g.cores.acquire()
+	defer g.cores.release()
+
+	type splitFile struct {
+		*outlineFile
+		declarations []stripped
+	}
+	var files []splitFile
+	var names []string
+	rest := g.readSources(ctx, at.dir, at.files, platform, func(src source) {
+		header, declarations := split(src.text)
+		// A dependency's faults show in the code that uses it, if anywhere.
+		file, _ := parser.ParseFile(token.NewFileSet(), "", header, parser.SkipObjectResolution)
+		f := splitFile{&outlineFile{file, path.Base(src.path)}, declarations}
+		files, names = append(files, f), append(names, file.Name.Name)
+	})
+	o := &outline{name: commonest(names), declarations: map[string][]*declaration{}, leftOut: rest}
+	for _, f := range files {
+		if f.Name.Name == o.name {
+			o.files = append(o.files, f.outlineFile)
+			for _, d := range f.declarations {
+				o.add(f.outlineFile, d)
 			}
 		}
-		o.joinAliases()
-		return o
-	})
+	}
+	o.joinAliases()
+	return o
 }
 
 func (o *outline) add(file *outlineFile, d stripped) {

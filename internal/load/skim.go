@@ -25,7 +25,7 @@ func (d *Dependencies) skim(path string, use func(s *skim, n *node, texts func()
 		return
 	}
 	g := d.packages
-	key := outlineKey{dir: n.dir, releases: len(g.platform.ReleaseTags)}
+	key := outlineKey{dir: n.dir, defaults: g.defaultsKey}
 	if n.module != nil {
 		key.variant = g.build.String()
 	}
