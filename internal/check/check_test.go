@@ -60,6 +60,19 @@ func TestClockFailsTheRunFromOutsideThePatterns(t *testing.T) {
 	}
 }
 
+// A baseline's entry is stale only where the run would have found it.
+func TestOnlyAWholeRunCoversTheDependencies(t *testing.T) {
+	for pattern, want := range map[string]bool{"./...": true, "api": false} {
+		fsys, tree := openRepository(t, fstest.MapFS{"api/Dockerfile": {}, "web/Dockerfile": {}}, pattern)
+		s := (&run{Options: Options{Tree: tree, Config: &config.Config{}}, fsys: fsys}).newSelection()
+		for _, name := range []string{"", "example.com/kit@v1.0.0/run.go"} {
+			if s.covers(name) != want {
+				t.Errorf("%s covers %q: %v", pattern, name, !want)
+			}
+		}
+	}
+}
+
 func TestPanicOfAWorkerKeepsItsPlace(t *testing.T) {
 	err := new(run).attempt("testing", func() error {
 		inParallel(t.Context(), 2, func(int) { panic("planted") })

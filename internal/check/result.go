@@ -15,7 +15,7 @@ func (r *run) result() *Result {
 	whole.Findings = r.setSeverities(whole.Findings)
 
 	s := r.newSelection()
-	result := &Result{Selects: s.has, Complete: complete}
+	result := &Result{Selects: s.covers, Complete: complete}
 	// Each program's own severity counts for its verdict, so that comes before the merging.
 	result.Services, result.Programs = s.verdicts(whole.Findings)
 	mains := map[string]finding.Position{}

@@ -23,6 +23,8 @@ type selection struct {
 	linkTargets map[string]bool
 	// goDirs are the folders with a selected Go file, and folders all those with any selected file below them.
 	goDirs, folders map[string]bool
+	// partial is true if the patterns leave out a file that is not excluded.
+	partial bool
 }
 
 func (r *run) newSelection() *selection {
@@ -33,6 +35,7 @@ func (r *run) newSelection() *selection {
 	}
 	for _, name := range r.Tree.Files {
 		if !s.has(name) {
+			s.partial = s.partial || !r.Config.Excludes(name)
 			continue
 		}
 		if target := r.original(name); target != name {
@@ -63,6 +66,11 @@ func (s *selection) has(name string) bool {
 		return name == manifests.StandardInput
 	}
 	return name != "" && !s.inDependency(name) && (s.Tree.Selects(name, s.Config.Excludes) || s.linkTargets[name] && !s.Config.Excludes(name))
+}
+
+// covers is has, and for a run over the whole repository also takes in what lies in none of its files.
+func (s *selection) covers(name string) bool {
+	return s.has(name) || !s.partial && s.Stdin == nil && (name == "" || s.inDependency(name))
 }
 
 // inDependency reports whether a file is no part of the repository, which may have a folder named std.
