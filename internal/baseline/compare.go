@@ -1,8 +1,10 @@
 package baseline
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/finding"
 )
@@ -11,6 +13,8 @@ import (
 type Outcome struct {
 	// Fresh has the findings and skips that the baseline does not accept.
 	Fresh finding.Report
+	// Outgrown says, by their index in Fresh, how the findings that have an entry go beyond it.
+	Outgrown map[int]string
 	// Stale has the entries whose fault or skip is gone, with their paths in the file system.
 	Stale Baseline
 	// Pruned is the baseline without those, and without the variants that have lost their fault.
@@ -31,6 +35,7 @@ type candidate struct {
 	inOverlay bool
 	// paired is true once an entry is known to be about this fault, and accepted if that one covers it.
 	paired, accepted bool
+	entry            Entry
 }
 
 type key struct {
@@ -63,9 +68,12 @@ func (b Baseline) Compare(report finding.Report, repo *Repository, scope Scope) 
 	}
 	c.pairShrunk()
 
-	out := Outcome{Pruned: Baseline{Version: b.Version}}
+	out := Outcome{Pruned: Baseline{Version: b.Version}, Outgrown: map[int]string{}}
 	for i, f := range report.Findings {
-		if !c.candidates[i].accepted {
+		if now := c.candidates[i]; !now.accepted {
+			if now.paired {
+				out.Outgrown[len(out.Fresh.Findings)] = c.shortfall(now)
+			}
 			out.Fresh.Findings = append(out.Fresh.Findings, f)
 		}
 	}
@@ -171,7 +179,8 @@ func (c *comparison) pairMoved() {
 func (c *comparison) pair(now *candidate, entries []int, fits func(Entry) bool) {
 	for _, i := range entries {
 		if c.partners[i] == nil && fits(c.Findings[i]) {
-			c.partners[i], now.paired, now.accepted = now, true, now.accepted || c.covers(c.Findings[i], now)
+			c.partners[i], now.entry = now, c.Findings[i]
+			now.paired, now.accepted = true, now.accepted || c.covers(now.entry, now)
 			return
 		}
 	}
@@ -207,6 +216,23 @@ func (c *comparison) covers(e Entry, now *candidate) bool {
 		return now.ExcessSeconds <= e.ExcessSeconds
 	}
 	return all(variantsOf(now.Entry), func(v Variant) bool { return c.holds(e, now, v, v.within) })
+}
+
+// shortfall says why a finding's own entry does not cover it.
+func (c *comparison) shortfall(now *candidate) string {
+	for _, v := range variantsOf(now.Entry) {
+		where := ""
+		if v.Source != "" {
+			where = " for " + strings.TrimSuffix(v.Source+" + "+v.With, " + ")
+		}
+		switch {
+		case !c.holds(now.entry, now, v, func(Limit) bool { return true }):
+			return "the baseline accepts it, but not" + cmp.Or(where, " for every way to deploy it")
+		case c.HoldsSkips() && !c.holds(now.entry, now, v, func(was Limit) bool { return v.Severity <= was.Severity }):
+			return "the baseline accepts it only at a lower severity" + where
+		}
+	}
+	return "the baseline accepts only a smaller overrun"
 }
 
 // holds reports whether an entry was written for a variant of a finding, with a limit that passes a test.

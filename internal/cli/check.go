@@ -51,6 +51,9 @@ func (c *command) check(ctx context.Context, patterns []string) error {
 	run := s.newReport(result)
 	run.Fixed = max(len(plan.Before.Findings)-len(result.Findings), 0)
 	run.Findings, run.Stale = outcome.Fresh.Findings, outcome.Stale
+	for i, why := range outcome.Outgrown {
+		run.Findings[i].Help = strings.TrimPrefix(run.Findings[i].Help+"; "+why, "; ")
+	}
 	if s.pruneBaseline != "" {
 		run.Pruned, run.Stale = len(run.Stale.Findings)+len(run.Stale.Skipped), baseline.Baseline{}
 	}
