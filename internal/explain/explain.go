@@ -216,7 +216,9 @@ func tell(judged verdict.Service, o Options) story {
 	if len(s.Budget.Steps) > 0 || s.Shutdown.Handled {
 		st.chart = chartOf(s, o)
 	}
-	st.timing, st.tone = timing(s)
+	if st.timing, st.tone = timing(s); judged.DiesAtOnce() && st.tone == plain {
+		st.timing = "The program has no shutdown, so " + s.SignalName() + " ends it at once."
+	}
 	if grace, known := s.Grace(); known && grace.Period > 0 && len(st.chain) == 1 && len(st.evidence)+len(st.remarks)+len(st.chart.rows) == 0 &&
 		len(judged.Faults)+len(judged.Skipped()) == 0 {
 		st.onlyGrace = budget.Format(grace.Period)

@@ -50,6 +50,9 @@ func (g Grounds) Verdict() Verdict {
 	return OK
 }
 
+// DiesAtOnce reports whether the program is known to have no shutdown, and so no budget either.
+func (g Grounds) DiesAtOnce() bool { return g.diesAtOnce && len(g.Unknowns) > 0 }
+
 func (g *Grounds) add(other Grounds) {
 	isSure := func(g Grounds) bool { return len(g.Unknowns) == 0 || g.diesAtOnce }
 	g.diesAtOnce = isSure(*g) && isSure(other)
