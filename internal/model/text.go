@@ -27,7 +27,7 @@ func init() {
 		"HasPrefix": textTest(strings.HasPrefix), "HasSuffix": textTest(strings.HasSuffix),
 		"Contains": textTest(strings.Contains), "EqualFold": textTest(strings.EqualFold),
 		"Cut": func(c *call) interp.Value {
-			parts, ok := split(c.arg(0), c.arg(1), 2)
+			parts, ok := split(c.asRun(c.arg(0)), c.arg(1), 2)
 			if !ok {
 				return c.results()
 			}
@@ -115,6 +115,14 @@ func textTest(f func(string, string) bool) model {
 	return pure(interp.BoolType, 2, func(s ...interp.Scalar) interp.Value { return interp.Bool(f(s[0].Text, s[1].Text)) })
 }
 
+// asRun returns a setting's default in a run that keeps to defaults, and else v.
+func (m *Process) asRun(v interp.Value) interp.Value {
+	if usual, known := interp.DefaultOf(v); known && m.Scenario.DefaultsFirst {
+		return usual
+	}
+	return v
+}
+
 // split is strings.SplitN, where the text and the separator are known.
 func split(subject, separator interp.Value, n int) (parts []interp.Value, ok bool) {
 	s, knownText := interp.Unwrap(subject).(interp.Scalar)
@@ -133,7 +141,7 @@ func splitText(c *call) interp.Value {
 	if len(c.args) > 2 {
 		n, known = interp.Unwrap(c.args[2]).(interp.Scalar)
 	}
-	if parts, ok := split(c.arg(0), c.arg(1), int(n.Int)); ok && known {
+	if parts, ok := split(c.asRun(c.arg(0)), c.arg(1), int(n.Int)); ok && known {
 		c.Spend(len(parts) / 16)
 		return interp.SliceOf(parts...)
 	}
