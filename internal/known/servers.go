@@ -150,7 +150,7 @@ var controlFlow = []Library{
 		Name: "kong", Packages: list("github.com/alecthomas/kong"), Exits: list("*.Fatalf"), ExitsOnError: list("*.FatalIfErrorf"),
 		Model: "each command that can serve, with its tags and bindings",
 	},
-	{Name: "kingpin", Packages: list("github.com/alecthomas/kingpin/v2"), Exits: list("Fatalf", "FatalUsage*", "*.Fatalf", "*.FatalUsage*"), ExitsOnError: list("FatalIfError", "*.FatalIfError")},
+	{Name: "kingpin", Packages: list("github.com/alecthomas/kingpin/v2"), Exits: list("Fatalf", "FatalUsage*", "*.Fatalf", "*.FatalUsage*"), ExitsOnError: list("FatalIfError", "*.FatalIfError"), Model: "commands, flags, variables and actions"},
 	{Name: "retry-go", Packages: list("github.com/avast/retry-go/v4"), CallsBack: list("Do", "DoWithData")},
 	{Name: "backoff", Packages: list("github.com/cenkalti/backoff/v4"), CallsBack: list("Retry*")},
 	{Name: "go-retry", Packages: list("github.com/sethvargo/go-retry"), CallsBack: list("Do")},

@@ -2,7 +2,8 @@ package known
 
 var settings = []Library{
 	{Name: "flag and pflag", Packages: list("flag", "github.com/spf13/pflag"), Model: "defaults, and the container's arguments"},
-	{Name: "viper", Packages: list("github.com/spf13/viper"), Model: "defaults, bound flags, variables and Unmarshal"},
+	{Name: "viper", Packages: list("github.com/spf13/viper"), Model: "defaults, bound flags, variables, files and Unmarshal"},
+	{Name: "godotenv", Packages: list("github.com/joho/godotenv"), Model: "Load, Overload, Read and autoload"},
 	{
 		Name: "envconfig", Packages: list("github.com/kelseyhightower/envconfig"),
 		Loaders: []Loader{{Calls: list("Process", "MustProcess"), NameTag: "envconfig", DefaultTag: "default", FieldNames: true}},

@@ -197,9 +197,16 @@ func (r *lineReader) long(word interp.Value, text string) {
 	case f == nil:
 	case hasValue:
 		r.give(f, partOf(word, value))
-	case f.isSwitch:
-		r.give(f, partOf(word, "true"))
-	case len(r.rest) > 0:
+	default:
+		r.giveNext(f, word)
+	}
+}
+
+// giveNext gives a flag with no value of its own the next argument, unless it takes none.
+func (r *lineReader) giveNext(f *flag, word interp.Value) {
+	if value, alone := f.implied(); alone {
+		r.give(f, partOf(word, value))
+	} else if len(r.rest) > 0 {
 		r.give(f, r.next())
 	}
 }
@@ -207,20 +214,17 @@ func (r *lineReader) long(word interp.Value, text string) {
 func (r *lineReader) letters(word interp.Value, text string) {
 	for i := range text {
 		f, value := r.find(text[i:i+1]), text[i+1:]
-		switch {
-		case f == nil:
+		if f == nil {
 			if value == "" {
 				r.skipValue()
 			}
-		case f.isSwitch && !strings.HasPrefix(value, "="):
-			r.give(f, partOf(word, "true"))
-			continue
-		case value != "":
-			r.give(f, partOf(word, strings.TrimPrefix(value, "=")))
-		case len(r.rest) > 0:
-			r.give(f, r.next())
+			return
 		}
-		return
+		if _, alone := f.implied(); value != "" && (!alone || value[0] == '=') {
+			r.give(f, partOf(word, strings.TrimPrefix(value, "=")))
+			return
+		}
+		r.giveNext(f, word)
 	}
 }
 

@@ -26,6 +26,8 @@ type settingsState struct {
 	words []*interp.Unknown
 	// decoding holds the variables whose own Unmarshal method is running.
 	decoding map[*interp.Cell]bool
+	// allFlags has the latest flag of each name, for a set whose making was not followed.
+	allFlags map[string]*flag
 	// levels has the command behind each context of urfave/cli.
 	levels map[*interp.Struct]*command
 }
@@ -33,7 +35,7 @@ type settingsState struct {
 func newSettingsState() settingsState {
 	return settingsState{
 		env: map[string]interp.Value{}, unset: map[string]bool{},
-		decoding: map[*interp.Cell]bool{}, levels: map[*interp.Struct]*command{},
+		decoding: map[*interp.Cell]bool{}, levels: map[*interp.Struct]*command{}, allFlags: map[string]*flag{},
 	}
 }
 

@@ -284,5 +284,9 @@ func (m *Process) overridable(t *ir.Type, v interp.Value, loss timeline.Loss) in
 func (m *Process) mayOverride(f *flag, loss timeline.Loss) {
 	if m.noteUnread(loss); f.setter == nil {
 		f.value.Value = named(f.label(), m.forgotten(f.typ, f.value.Value, loss))
+	} else if fn, ok := interp.Unwrap(f.target).(*interp.Closure); ok {
+		m.forgetAssigned(fn)
+	} else {
+		m.forget(f.target, loss)
 	}
 }

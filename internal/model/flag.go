@@ -20,6 +20,9 @@ type flag struct {
 	separator string
 	// setter, if it is set, takes the text in the variable's place.
 	setter func(c *call, text interp.Value)
+	// target is what the setter changes, and view the flag.Flag that the program has been given for it. Both may be nil.
+	target interp.Value
+	view   *interp.Unknown
 
 	// isGiven is true once something has set it, and onLine if that was the command line.
 	isGiven, onLine bool
@@ -48,6 +51,16 @@ func (f *flag) label() string {
 		return ""
 	}
 	return "--" + f.name()
+}
+
+// implied returns the value that the flag has when it stands alone, if it takes no argument.
+func (f *flag) implied() (string, bool) {
+	if f.view != nil {
+		if text := textField(f.view.Struct(), "NoOptDefVal"); text != "" {
+			return text, true
+		}
+	}
+	return "true", f.isSwitch
 }
 
 // spellings returns the names that a flag may have been given. A library may take an underscore for a dash.
@@ -86,12 +99,18 @@ func (c *call) setFlag(f *flag, text interp.Value) {
 	if usual, known := interp.DefaultText(text); !known || usual != "" || !interp.IsUnknown(text) {
 		c.parseInto(f, text, f.onLine)
 		f.isGiven, f.text, f.early = true, text, nil
+		if f.view != nil {
+			f.asValue()
+		}
 	}
 }
 
 // giveFlag sets a flag from the command line.
 func (c *call) giveFlag(f *flag, text interp.Value) {
-	if c.takes(f.label(), text) {
+	if f.setter != nil && f.early != nil && spelling(f.text) == spelling(text) {
+		// Its setter has had this value as it was defined.
+		f.early, f.onLine = nil, true
+	} else if c.takes(f.label(), text) {
 		c.setFlag(f, text)
 		f.onLine = true
 	}

@@ -32,23 +32,6 @@ func (s *flagSet) add(flags ...*flag) {
 	}
 }
 
-// definedFlags has every flag that was defined, in order, for a set whose making was not followed.
-type definedFlags struct{ flags []*flag }
-
-func (m *Process) allFlags() *definedFlags { return interp.StateOf[definedFlags](m.singleton("flags")) }
-
-// latest returns the last flag of that name, as [findFlag] does the first.
-func (d *definedFlags) latest(name string) *flag {
-	for _, spelling := range spellings(name) {
-		for _, f := range slices.Backward(d.flags) {
-			if slices.Contains(f.names, spelling) {
-				return f
-			}
-		}
-	}
-	return nil
-}
-
 func (m *Process) globalFlags() *flagSet { return interp.StateOf[flagSet](m.singleton("flag.FlagSet")) }
 
 func (m *Process) lookupFlag(set *flagSet, name interp.Value) *flag {
@@ -56,7 +39,7 @@ func (m *Process) lookupFlag(set *flagSet, name interp.Value) *flag {
 	if f := findFlag(set.flags, key); f != nil {
 		return f
 	}
-	return m.allFlags().latest(key)
+	return m.allFlags[key]
 }
 
 // flags follows flag and pflag.
@@ -121,12 +104,15 @@ func (c *call) useFlag(f *flag) (interp.Value, bool) {
 
 // asValue returns the flag.Flag that stands for f.
 func (f *flag) asValue() interp.Value {
-	found, inner := interp.NewUnknown(interp.PointerTo(interp.StructType("flag.Flag"))), interp.NewUnknown(interp.AnyType)
-	found.Struct().State, inner.Struct().State = f, f
-	found.Struct().Set("Name", interp.String(f.name()))
-	found.Struct().Set("Value", inner)
-	found.Struct().Set("Changed", f.wasGiven())
-	return found
+	if f.view == nil {
+		f.view = interp.NewUnknown(interp.PointerTo(interp.StructType("flag.Flag")))
+		inner := interp.NewUnknown(interp.AnyType)
+		f.view.Struct().State, inner.Struct().State = f, f
+		f.view.Struct().Set("Name", interp.String(f.name()))
+		f.view.Struct().Set("Value", inner)
+	}
+	f.view.Struct().Set("Changed", f.wasGiven())
+	return f.view
 }
 
 // flagValue follows the methods of a flag's Value.
@@ -181,7 +167,7 @@ func (c *call) defineFlag(set *flagSet) (interp.Value, bool) {
 	return f.value, true
 }
 
-// defineCustomFlag follows a flag that the user's own code sets, and reports whether the launch gives it.
+// defineCustomFlag follows a flag that the user's own code sets, and reports whether it is known what that gets.
 func (c *call) defineCustomFlag(set *flagSet) bool {
 	target, names, method := c.arg(0), c.from(1), "Set"
 	switch c.name() {
@@ -198,9 +184,9 @@ func (c *call) defineCustomFlag(set *flagSet) bool {
 	names = names[:min(len(names), 1+strings.Count(c.name(), "VarP"))]
 	f := newFlag(interp.NoType, &interp.Cell{Value: interp.NewUnknown(interp.NoType)}, texts(names)...)
 	f.setter = func(c *call, text interp.Value) { c.setThrough(target, method, text) }
-	f.isSwitch = c.name() == "BoolFunc" || c.isSwitchValue(target)
+	f.target, f.isSwitch = target, c.name() == "BoolFunc" || c.isSwitchValue(target)
 	c.addFlag(set, f)
-	return f.isGiven
+	return f.isGiven || c.Scenario.DefaultsFirst
 }
 
 func (c *call) isSwitchValue(v interp.Value) bool {
@@ -228,8 +214,9 @@ func (c *call) addFlag(set *flagSet, f *flag) {
 		f.early = f.value.Value
 	}
 	set.flags = append(set.flags, f)
-	all := c.allFlags()
-	all.flags = append(all.flags, f)
+	for _, name := range f.names {
+		c.allFlags[name] = f
+	}
 }
 
 // unsetEarly takes back what addFlag gave, now that a parser has the say.
@@ -269,7 +256,7 @@ func (c *call) positionalOf(set *flagSet) interp.Value {
 		set.positional = c.commandLine()
 		return set.positional
 	}
-	r := lineReader{rest: c.launchArguments(), give: func(*flag, interp.Value) {}, find: c.allFlags().latest}
+	r := lineReader{rest: c.launchArguments(), give: func(*flag, interp.Value) {}, find: func(name string) *flag { return c.allFlags[name] }}
 	return interp.SliceOf(r.read()...)
 }
 

@@ -130,6 +130,7 @@ func (o *kingpinOption) follow(c *call) (interp.Value, bool) {
 		o.names = append(o.names, string(rune(letter.Int)))
 	case "SetValue":
 		target := c.arg(0)
+		o.target = target
 		o.setter, o.isSwitch = func(c *call, text interp.Value) { c.setThrough(target, "Set", text) }, c.isSwitchValue(target)
 		return nil, true
 	}

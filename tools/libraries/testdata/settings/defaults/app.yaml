@@ -1,0 +1,2 @@
+pause: 3s
+stop_seconds: 20
