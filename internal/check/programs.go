@@ -51,7 +51,11 @@ func (r *run) judgeAsDeployed(ctx context.Context) {
 		}
 		err := r.attempt("checking "+p.String()+" as it is deployed", func() error {
 			defaults := p.code.Check(ctx, gocheck.Options{StopSignals: r.joined.StopSignals[p.Program]})
-			found, err := p.code.AsDeployed(ctx, defaults, r.startsOf(p, services, wrappers))
+			starts := r.startsOf(p, services, wrappers)
+			found, err := p.code.AsDeployed(ctx, defaults, starts)
+			for j := 0; j < len(starts) && err == nil; j++ {
+				services[j].Unrelated, err = gocheck.UnrelatedSkips(ctx, defaults, starts[j])
+			}
 			if err != nil {
 				return err
 			}

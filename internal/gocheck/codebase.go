@@ -123,7 +123,7 @@ func (p *Program) Check(ctx context.Context, opts Options) Result {
 	s.runUnreached(p.calls().uses)
 	result := Result{Report: s.judge(p.Pos), Serves: slices.ContainsFunc(s.Paths, func(path *timeline.Path) bool { return path.Serves() })}
 	if s.err == nil {
-		result.commands = s.commands(result.Findings)
+		result.commands = s.commands(result.Report)
 		p.checked.Store(key, result)
 	}
 	return result

@@ -15,11 +15,12 @@ import (
 // A command is one of the things that a program's command line can have it do, with the faults of that.
 type command struct {
 	timeline.Command
-	faults map[fault]bool
+	faults  map[fault]bool
+	skipped []finding.Skip
 }
 
-// commands sorts the findings of all paths by the command that has them.
-func (s *survey) commands(findings []finding.Finding) []*command {
+// commands sorts the findings and skips of all paths by the command that has them.
+func (s *survey) commands(report finding.Report) []*command {
 	var commands []*command
 	paths := map[string][]*timeline.Path{}
 	for _, p := range s.Paths {
@@ -28,17 +29,19 @@ func (s *survey) commands(findings []finding.Finding) []*command {
 		}
 		key := fmt.Sprint(p.Command.Words)
 		if paths[key] == nil {
-			commands = append(commands, &command{p.Command, map[fault]bool{}})
+			commands = append(commands, &command{Command: p.Command, faults: map[fault]bool{}})
 		}
 		paths[key] = append(paths[key], p)
 	}
 	for _, c := range commands {
-		if len(findings) == 0 {
+		if len(report.Findings)+len(report.Skipped) == 0 {
 			break
 		}
 		alone := s.Program
 		alone.Paths = paths[fmt.Sprint(c.Words)]
-		for _, f := range rules.Check(&alone).Findings {
+		own := rules.Check(&alone)
+		c.skipped = own.Skipped
+		for _, f := range own.Findings {
 			c.faults[faultOf(f)] = true
 		}
 	}

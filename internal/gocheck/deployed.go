@@ -79,6 +79,19 @@ func (p *Program) AsDeployed(ctx context.Context, defaults Result, starts []Star
 	return found, nil
 }
 
+// UnrelatedSkips returns those of the default run's skips that only concern other commands than the one that a start runs.
+func UnrelatedSkips(ctx context.Context, defaults Result, s Start) ([]finding.Skip, error) {
+	run, err := s.Code.run(ctx, s.Launch)
+	if err != nil || len(defaults.commands) < 2 || !run.summary.Handled {
+		return nil, err
+	}
+	related := run.skipped
+	if c := commandOf(defaults.commands, s.Launch, run.command); c != nil {
+		related = slices.Concat(related, c.skipped)
+	}
+	return slices.DeleteFunc(slices.Clone(defaults.Skipped), func(skip finding.Skip) bool { return slices.Contains(related, skip) }), nil
+}
+
 // weighNew judges a finding that the program only has under some launch. It returns the zero value if none counts.
 func (d deployment) weighNew(f finding.Finding) (Deployed, error) {
 	var result Deployed

@@ -1,6 +1,7 @@
 package gocheck_test
 
 import (
+	"context"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -9,14 +10,17 @@ import (
 	"go/types"
 	"maps"
 	"path"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/gocheck"
+	"github.com/gracelint/gracelint/internal/load"
 )
 
 func TestMain(m *testing.M) {
@@ -26,6 +30,25 @@ func TestMain(m *testing.M) {
 }
 
 const modulePath = "example.com/svc"
+
+// standardLibrary is the source that the programs' calls of packages such as slices run.
+var standardLibrary = sync.OnceValues(func() (*load.Dependencies, error) {
+	root, err := filepath.Abs(".")
+	if err != nil {
+		return nil, err
+	}
+	files := fstest.MapFS{"go.mod": {Data: []byte("module " + modulePath + "\n\ngo 1.26\n")}}
+	return load.New(load.Config{Root: root, FS: files}).Dependencies(context.Background(), load.Target{File: "go.mod", Dirs: []string{"."}})
+})
+
+func dependencies(t testing.TB) *load.Dependencies {
+	t.Helper()
+	deps, err := standardLibrary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return deps
+}
 
 // A tree is the Go source of one module, by file name.
 type tree map[string]string
@@ -110,7 +133,7 @@ func (m *typed) lower() []*gocheck.Package {
 // program returns the tree's only main package.
 func (m *typed) program(t testing.TB) *gocheck.Program {
 	t.Helper()
-	programs := gocheck.NewCodebase(m.lower(), nil, nil).Programs()
+	programs := gocheck.NewCodebase(m.lower(), dependencies(t), nil).Programs()
 	if len(programs) != 1 {
 		t.Fatalf("%d programs, want one", len(programs))
 	}
@@ -120,7 +143,7 @@ func (m *typed) program(t testing.TB) *gocheck.Program {
 // check judges every program and library, as the command does.
 func check(t testing.TB, packages []*gocheck.Package) finding.Report {
 	t.Helper()
-	codebase := gocheck.NewCodebase(packages, nil, nil)
+	codebase := gocheck.NewCodebase(packages, dependencies(t), nil)
 	report := gocheck.CheckLibraries(t.Context(), []*gocheck.Codebase{codebase})
 	for _, p := range codebase.Programs() {
 		report.Add(p.Check(t.Context(), gocheck.Options{}).Report)

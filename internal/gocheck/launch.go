@@ -27,6 +27,7 @@ type launched struct {
 // A judged is what the rules have said of some runs.
 type judged struct {
 	findings []finding.Finding
+	skipped  []finding.Skip
 	// followed is true if the runs got to the service and kept track of it, so that a missing finding means something.
 	followed bool
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
-// faultyService has one fault, which only a rehearsal that gets to the end of main can find.
+// faultyService has one fault, which only a run that gets to the end of main can find.
 // Its gaps are for declarations, start-up and the time after the signal.
 const faultyService = `package main
 
@@ -178,6 +178,6 @@ func TestCancelledCheckIsAnError(t *testing.T) {
 		t.Errorf("Check gave %+v, want one error", result)
 	}
 	if _, err := program.Shutdown(ctx, shutdown.Launch{}); !errors.Is(err, context.Canceled) {
-		t.Errorf("Course gave %v, want the context's error", err)
+		t.Errorf("Shutdown gave %v, want the context's error", err)
 	}
 }

@@ -43,6 +43,10 @@ func (s *survey) add(path explore.Path, scope timeline.Scope) {
 	s.Paths = append(s.Paths, &timeline.Path{
 		Timeline: path.Timeline, Scope: scope, Conditions: path.Scenario.Conditions,
 		Under: func(conditions timeline.Conditions) *timeline.Timeline {
+			if path.Outcome == timeline.GaveUp {
+				// Another run would only reach the same limit.
+				return path.Timeline
+			}
 			key := fmt.Sprint(conditions)
 			if others[key] == nil {
 				scenario := path.Scenario
@@ -127,5 +131,5 @@ func (s *survey) judge(pos finding.Position) finding.Report {
 func (s *survey) judged() (judged, error) {
 	report := s.judge(s.Main)
 	serves := slices.ContainsFunc(s.Paths, func(p *timeline.Path) bool { return p.Serves() })
-	return judged{findings: report.Findings, followed: serves && len(report.Skipped) == 0}, s.err
+	return judged{findings: report.Findings, skipped: report.Skipped, followed: serves && len(report.Skipped) == 0}, s.err
 }

@@ -234,7 +234,9 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	eachCase(t, func(t *testing.T, src tree, m *typed) {
 		var drains bool
 		m.inspect(func(_ *ast.File, node ast.Node) { drains = drains || m.drain(node) != nil })
-		if !drains || len(gocheck.NewCodebase(m.lower(), nil, nil).Programs()) == 0 || len(verdict(check(t, m.lower()))) > 0 {
+		// A server for metrics alone needs no drain.
+		serves := func(p *gocheck.Program) bool { return p.Check(t.Context(), gocheck.Options{}).Serves }
+		if !drains || !slices.ContainsFunc(gocheck.NewCodebase(m.lower(), dependencies(t), nil).Programs(), serves) || len(verdict(check(t, m.lower()))) > 0 {
 			return
 		}
 		for name, fault := range faults {

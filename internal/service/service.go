@@ -27,6 +27,8 @@ type Service struct {
 	Before, Budget budget.Budget
 	// Shutdown is what the program does. It is empty if there is no program.
 	Shutdown shutdown.Summary
+	// Unrelated are the skips of its program that only concern other commands.
+	Unrelated []finding.Skip
 	// TimeoutVariable is the variable that stands for a program whose source is elsewhere.
 	TimeoutVariable string
 	// LacksSigterm is true if Shutdown is what the program would do if it asked for SIGTERM too.

@@ -144,7 +144,8 @@ func (j *Judge) Services(services []*service.Service) []Service {
 	for i, s := range services {
 		judged[i].Service = s
 		judged[i].add(j.unknownsOf(s))
-		judged[i].add(Grounds{Faults: j.faultsOf(s), Unknowns: slices.Concat(j.Gaps[s.Program], j.Failures)})
+		gaps := slices.DeleteFunc(slices.Clone(j.Gaps[s.Program]), func(skip finding.Skip) bool { return slices.Contains(s.Unrelated, skip) })
+		judged[i].add(Grounds{Faults: j.faultsOf(s), Unknowns: slices.Concat(gaps, j.Failures)})
 	}
 	return judged
 }
