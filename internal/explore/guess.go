@@ -11,7 +11,7 @@ import (
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
-// An examine is what lies down one arm.
+// A branch is what lies down one arm.
 type branch struct {
 	index int
 	// own are the effects of its body, and after those of what follows it in the function.

@@ -103,6 +103,7 @@ func length(v Value) Value {
 	return NewUnknown(IntType)
 }
 
+// Delete removes a key that is known to be in the map.
 func (g *Goroutine) Delete(t *Map, key Value) {
 	if i, _ := g.Find(t, key); i >= 0 {
 		t.Keys, t.Cells = slices.Delete(t.Keys, i, i+1), slices.Delete(t.Cells, i, i+1)
@@ -115,7 +116,11 @@ func clearElements(v Value) {
 		*x = Map{}
 	case *Slice:
 		for _, c := range x.Cells {
-			c.Value = &Unknown{Type: NoType, IsZero: true}
+			if s, ok := c.Value.(Scalar); ok {
+				c.Value = Scalar{Kind: s.Kind}
+			} else {
+				c.Value = &Unknown{Type: NoType, IsZero: true}
+			}
 		}
 	}
 }

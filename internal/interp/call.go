@@ -27,18 +27,20 @@ type Frame struct {
 	Skipping bool
 }
 
+// A Deferred is a call that a defer statement has put off.
 type Deferred struct {
 	Func Value
 	Args []Value
 	run  func()
 }
 
-// An Unwinding is a panic of the program's, or a runtime.Goexit if site is nil.
+// An Unwinding is a panic of the program's, or a runtime.Goexit if Site is nil.
 type Unwinding struct {
 	Site *ir.Site
 	Args []Value
 }
 
+// Frame returns the call that g is in.
 func (g *Goroutine) Frame() *Frame { return g.Frames[len(g.Frames)-1] }
 
 func (g *Goroutine) call(e *ir.Call) Value {
@@ -164,7 +166,7 @@ func (t Tuple) Result() Value {
 	return t
 }
 
-// First and Last return one of a call's results.
+// First returns the first of a call's results.
 func First(results Value) Value {
 	if t, ok := results.(Tuple); ok {
 		return append(t, nil)[0]
@@ -172,6 +174,7 @@ func First(results Value) Value {
 	return results
 }
 
+// Last returns the last of a call's results.
 func Last(results Value) Value {
 	if t, ok := results.(Tuple); ok {
 		return append(Tuple{nil}, t...)[len(t)]
@@ -194,6 +197,7 @@ func (g *Goroutine) Protect(f func()) (unwound *Unwinding) {
 	return nil
 }
 
+// Panic unwinds g, unless the oracle passes over the failure.
 func (g *Goroutine) Panic(site ir.Site, args []Value) {
 	if !g.oracle.SkipsFailure(g, site.Pos) {
 		panic(&Unwinding{&site, args})

@@ -15,12 +15,12 @@ type Chan struct {
 	Closed bool
 	// ClosedBy is the program's own close, if that was what closed it.
 	ClosedBy ir.Site
-	// ClosedAt is the closer's time, and closedLate is true if that was after the clock started.
+	// ClosedAt is the closer's time, and ClosedLate is true if that was after the clock started.
 	ClosedAt   Time
 	ClosedLate bool
 	waiters    []*Wait
 
-	// Foreign is true if code that cannot be followed may send on it or close it; lost, if also receive.
+	// Foreign is true if code that cannot be followed may send on it or close it, and Lost if it may also receive.
 	Foreign, Lost bool
 	Releases      int
 	// Source is set if the program can only receive from it, and the host closes it.
@@ -38,6 +38,7 @@ type Closer interface {
 	IsForeign() bool
 }
 
+// An Item is a value in a channel's buffer, with the time of its sender.
 type Item struct {
 	Value Value
 	at    Time
@@ -92,6 +93,7 @@ func ChannelOf(v Value) *Chan {
 	return nil
 }
 
+// IsForeign reports whether code that is not followed may make c ready.
 func (c *Chan) IsForeign() bool {
 	if c == nil || c.Foreign {
 		return c != nil
@@ -99,6 +101,7 @@ func (c *Chan) IsForeign() bool {
 	return c.Source != nil && c.Source.IsForeign()
 }
 
+// Receiving returns a case that receives from each channel.
 func Receiving(channels ...*Chan) []Case {
 	ops := make([]Case, len(channels))
 	for i, c := range channels {
@@ -107,12 +110,14 @@ func Receiving(channels ...*Chan) []Case {
 	return ops
 }
 
+// Receive is v, ok := <-from.
 func (g *Goroutine) Receive(from Value, t *ir.Type, pos finding.Position) (Value, bool) {
 	w := &Wait{Pos: pos, Cases: []Case{{Chan: ChannelOf(from), Type: t}}}
 	g.Await(w)
 	return w.Received, w.ok
 }
 
+// Send is to <- v.
 func (g *Goroutine) Send(to *Chan, v Value, pos finding.Position) {
 	g.Await(&Wait{Pos: pos, Cases: []Case{{Chan: to, Sends: true, value: v}}})
 }
@@ -147,7 +152,7 @@ func (g *Goroutine) Await(w *Wait) {
 	case w.Chosen < 0:
 		g.blockOn(w)
 	case !w.ok && !w.Cases[w.Chosen].Sends:
-		// A Closed channel is no wait: a loop around it spins.
+		// A closed channel is no wait: a loop around it spins.
 		g.BlindOps++
 	default:
 		g.Waits++
@@ -212,7 +217,7 @@ func (g *Goroutine) try(w *Wait, i int, op Case) bool {
 	}
 	if op.Sends {
 		g.host.Sending(g, c, op.value)
-		// A Send on a closed channel would panic, but the close is more likely to be a guess's doing.
+		// A send on a closed channel would panic, but the close is more likely to be a guess's doing.
 		if c.Closed || g.Offer(c, op.value, g.Now) {
 			w.Chosen = i
 		}
@@ -263,8 +268,10 @@ func (m *Machine) Offer(c *Chan, v Value, at Time) bool {
 	return false
 }
 
+// Close closes c at g's time.
 func (g *Goroutine) Close(c *Chan) { g.CloseAt(c, g.Now) }
 
+// CloseAt closes c, and wakes its waiters with that time. To close it again does nothing.
 func (m *Machine) CloseAt(c *Chan, at Time) {
 	if c == nil || c.Closed {
 		return
@@ -302,6 +309,7 @@ func (m *Machine) Complete(w *Wait, i int, v Value, ok bool, at Time) {
 	m.runnable = append(m.runnable, g)
 }
 
+// Count adds one to a count by place, such as Fired.
 func (g *Goroutine) Count(counts *map[finding.Position]int, pos finding.Position) {
 	if *counts == nil {
 		*counts = map[finding.Position]int{}

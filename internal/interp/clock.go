@@ -10,24 +10,25 @@ import (
 )
 
 const (
-	// A Timeout below realTime lacks its unit.
+	// RealTime is the shortest wait that counts. A timeout below it lacks its unit.
 	RealTime = time.Millisecond
-	// Longer waits are taken for this long, so that sums cannot overflow.
+	// LongestWait stands for any longer one, so that sums cannot overflow.
 	LongestWait = 365 * 24 * time.Hour
 )
 
 // A Time is a goroutine's time since the clock started. There is no global clock: a
-// goroutine that is woken takes on the stamp of what woke it, so the exit's
-// stamp holds only the waits that lead to the exit, and no background ticker's.
+// goroutine that is woken takes on the time of what woke it, so the exit's
+// time holds only the waits that lead to the exit, and no background ticker's.
 type Time struct {
 	At time.Duration
-	// AtLeast is true after a wait of unknown length, and slept after any real timer.
+	// AtLeast is true after a wait of unknown length, and Slept after any real timer.
 	AtLeast, Slept bool
 	// Guessed is true after something that could not be followed.
 	Guessed bool
 	Steps   []*Step
 }
 
+// Merge returns the later time, with the steps and doubts of both.
 func (s Time) Merge(other Time) Time {
 	s.At = max(s.At, other.At)
 	s.AtLeast, s.Slept, s.Guessed = s.AtLeast || other.AtLeast, s.Slept || other.Slept, s.Guessed || other.Guessed
@@ -37,9 +38,10 @@ func (s Time) Merge(other Time) Time {
 	return s
 }
 
-// A Time remembers this many steps; more come from a loop that polls.
+// MaxStampSteps is how many steps a Time remembers; more come from a loop that polls.
 const MaxStampSteps = 256
 
+// With returns s with one more step.
 func (s Time) With(st *Step) Time {
 	if len(s.Steps) < MaxStampSteps && !slices.Contains(s.Steps, st) {
 		s.Steps = append(slices.Clip(s.Steps), st)
@@ -64,6 +66,7 @@ func (g *Goroutine) Begin(site ir.Site, length shutdown.Length, always bool) *St
 	return s
 }
 
+// End ends a step at g's time.
 func (g *Goroutine) End(s *Step) {
 	s.Duration, s.Open = g.Now.At-s.Start, false
 	if g.timing {
@@ -74,12 +77,13 @@ func (g *Goroutine) End(s *Step) {
 // A Span is a length of time as the program gives it.
 type Span struct {
 	Length time.Duration
-	// Unknown is true if there is no length, and certain if it is more than a default.
+	// Unknown is true if there is no length, and Certain if it is more than a default.
 	Unknown, Certain bool
 	SetAt            finding.Position
 	LibraryDefault   bool
 }
 
+// Describe tells a step where its length comes from.
 func (s Span) Describe(st *Step) {
 	st.SetAt, st.LibraryDefault = s.SetAt, s.LibraryDefault
 	if s.Unknown {
@@ -90,6 +94,7 @@ func (s Span) Describe(st *Step) {
 // A TimerKind says when a timer may fire, relative to the others.
 type TimerKind int
 
+// The kinds. Sleeping, Timeout and Ticking are the program's own timers.
 const (
 	// Work is a close, a message or a request that is being worked on.
 	Work TimerKind = iota
@@ -116,6 +121,7 @@ type Timer struct {
 	Stopped bool
 }
 
+// NewTimer starts a timer. The caller sets what it fires.
 func (g *Goroutine) NewTimer(kind TimerKind, site ir.Site, length Span) *Timer {
 	t := &Timer{Site: site, Kind: kind}
 	g.Arm(t, length)
@@ -168,6 +174,7 @@ func (t *Timer) Waiters() []*Wait {
 	return waits
 }
 
+// Live reports whether firing t would do anything.
 func (t *Timer) Live() bool {
 	return !t.Stopped && (t.Starts || slices.ContainsFunc(t.Channels, func(c *Chan) bool { return len(c.waiters) > 0 }))
 }
@@ -175,6 +182,7 @@ func (t *Timer) Live() bool {
 // A Waker is what ended a goroutine's last wait.
 type Waker int
 
+// The wakers, from the surest.
 const (
 	byGoroutine Waker = iota
 	ByKnownTimer
@@ -182,6 +190,7 @@ const (
 	ByGuess
 )
 
+// Waker says how sure it is that t is what ends a wait.
 func (t *Timer) Waker() Waker {
 	switch {
 	case t.Kind < Sleeping:
@@ -194,6 +203,7 @@ func (t *Timer) Waker() Waker {
 	return ByKnownTimer
 }
 
+// FireTimer fires t now, whichever is due first. Those that it wakes take on its time.
 func (m *Machine) FireTimer(t *Timer) {
 	at := t.Due
 	switch {
@@ -247,10 +257,8 @@ func (g *Goroutine) TakeUnknownTime(site ir.Site) {
 	}
 }
 
-const (
-	// MaxPolls is how often the timers of one place wake a goroutine before it is taken to poll.
-	MaxPolls = 64
-)
+// MaxPolls is how often the timers of one place wake a goroutine before it is taken to poll.
+const MaxPolls = 64
 
 // FirstTimer returns the live timer that is due first, of those that match.
 func (m *Machine) FirstTimer(match func(*Timer) bool) *Timer {

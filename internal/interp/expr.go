@@ -122,7 +122,8 @@ func (g *Goroutine) place(e ir.Expr) *Cell {
 	return &Cell{Value: g.eval(e)}
 }
 
-// A nil pointer is more often the run's mistake than the program's, so it leads to unknowns, not to a panic.
+// FieldOf returns a field of the struct that c holds or points to. A nil pointer is more
+// often the run's mistake than the program's, so it leads to an unknown and not to a panic.
 func (g *Goroutine) FieldOf(c *Cell, name string, t *ir.Type) *Cell {
 	g.Observe(c.changed)
 	if s := StructOf(c.Value); s != nil {
@@ -131,6 +132,7 @@ func (g *Goroutine) FieldOf(c *Cell, name string, t *ir.Type) *Cell {
 	return &Cell{Value: NewUnknown(t)}
 }
 
+// Deref returns the variable of type t that pointer points to.
 func Deref(pointer Value, t *ir.Type) *Cell {
 	switch p := Unwrap(pointer).(type) {
 	case *Cell:
@@ -141,11 +143,13 @@ func Deref(pointer Value, t *ir.Type) *Cell {
 	return &Cell{Value: NewUnknown(t)}
 }
 
+// Load returns a copy of a variable's value.
 func (g *Goroutine) Load(c *Cell) Value {
 	g.Observe(c.changed)
 	return g.CopyOf(c.Value)
 }
 
+// Store assigns v to a variable.
 func (g *Goroutine) Store(c *Cell, v Value) {
 	if old, ok := c.Value.(*Struct); ok {
 		if s, ok := v.(*Struct); ok && s != old && s.Type == old.Type {
@@ -198,7 +202,7 @@ func (g *Goroutine) index(e *ir.Index, add bool) (*Cell, Value) {
 	key := g.eval(e.Key)
 	switch x := container.(type) {
 	case nil:
-		if _, isIndex := DefaultInt(key); !isIndex {
+		if _, isIndex := DefaultInt(key); !isIndex || e.OfMap {
 			return &Cell{Value: Zero(e.Type)}, Bool(false)
 		}
 	case *Slice:
@@ -227,6 +231,7 @@ func (g *Goroutine) index(e *ir.Index, add bool) (*Cell, Value) {
 	return &Cell{Value: NewUnknown(e.Type)}, NewUnknown(BoolType)
 }
 
+// Find returns the index of a key in a map, or -1. Unsure is true if an unknown may be that key.
 func (g *Goroutine) Find(t *Map, key Value) (index int, unsure bool) {
 	g.Spend(len(t.Keys) / 4)
 	for i, k := range t.Keys {
@@ -247,6 +252,7 @@ func (g *Goroutine) Find(t *Map, key Value) (index int, unsure bool) {
 	return -1, unsure || t.Open
 }
 
+// Entry returns the variable of t[key], and whether the key is there. With add, it adds the key.
 func (g *Goroutine) Entry(t *Map, key Value, elem *ir.Type, add bool) (*Cell, Value) {
 	i, unsure := g.Find(t, key)
 	if i < 0 && unsure && !add {

@@ -11,14 +11,14 @@ import (
 // LapsUsual bounds a loop whose limit is a setting with a default.
 const LapsUsual = 16
 
-// A forLoop is one execution of a for statement.
+// A Loop is one execution of a for statement.
 type Loop struct {
 	Body *ir.Block
 	Pos  finding.Position
-	// Counted is true if it has a counter or ranges over a collection; tested if it has a condition.
+	// Counted is true if it has a counter or ranges over a collection, and Tested if it has a condition.
 	Counted, Tested bool
 	Laps            int
-	// Idle counts the laps since it was last parked, and parked how often that was.
+	// Idle counts the laps since it was last parked, and Parked how often that was.
 	Idle, Parked int
 	// Spinning is true if its last lap did not block.
 	Spinning        bool

@@ -8,9 +8,10 @@ import (
 	"github.com/gracelint/gracelint/internal/ir"
 )
 
-// Longer strings are left unknown, so that a loop cannot double one for ever.
+// MaxTextLength is the length past which a string is left unknown, so that a loop cannot double one for ever.
 const MaxTextLength = 4096
 
+// Not returns !v.
 func Not(v Value) Value {
 	if truth, known := TruthOf(v); known {
 		return Bool(!truth)
@@ -209,6 +210,7 @@ func equalUnknown(u *Unknown, other Value) Value {
 	})
 }
 
+// CompareScalars orders two scalars of one kind.
 func CompareScalars(a, b Scalar) int {
 	if a.Kind == ir.Float || b.Kind == ir.Float {
 		return cmp.Compare(a.AsFloat(), b.AsFloat())
@@ -216,6 +218,7 @@ func CompareScalars(a, b Scalar) int {
 	return cmp.Or(cmp.Compare(a.Int, b.Int), cmp.Compare(a.Text, b.Text))
 }
 
+// AsFloat returns a number of either kind as a float.
 func (s Scalar) AsFloat() float64 { return s.Float + float64(s.Int) }
 
 // Less returns x < y. Unknown numbers are taken not to be negative, so that
@@ -251,6 +254,7 @@ func remember(op string, x, y Value, compute func() Value) Value {
 	})
 }
 
+// Binary returns x op y, for any operator but && and ||.
 func Binary(op token.Token, x, y Value) Value {
 	switch op {
 	case token.EQL:

@@ -32,11 +32,11 @@ type Unknown struct {
 	learn     func(bool)
 	questions map[question]*Unknown
 
-	// Callee, parent and holds are the call that returned it: name, receiver and arguments.
+	// Callee, Receiver and Args are those of the call that returned it.
 	Callee   string
 	Receiver Value
 	Args     []Value
-	// ArgTypes are the static types of holds, where the callee goes by type.
+	// ArgTypes are the static types of Args, where the callee goes by type.
 	ArgTypes []*ir.Type
 	// Failure is the error that the call kept for a later Err or Result.
 	Failure Value
@@ -54,6 +54,7 @@ type question struct {
 	other Value
 }
 
+// NewUnknown returns a value of type t that nothing is known of.
 func NewUnknown(t *ir.Type) *Unknown { return &Unknown{Type: t} }
 
 // WithDefault returns an unknown that is v unless something is configured.
@@ -91,6 +92,7 @@ func DefaultInt(v Value) (Scalar, bool) {
 	return s, ok && s.Kind == ir.Int
 }
 
+// IsUnknown reports whether v is an unknown that no guess has settled.
 func IsUnknown(v Value) bool {
 	_, ok := Unwrap(v).(*Unknown)
 	return ok

@@ -44,6 +44,7 @@ type Struct struct {
 	State, Extra State
 }
 
+// A Field is a field of a struct, as a variable.
 type Field struct {
 	Name string
 	Cell *Cell
@@ -129,6 +130,7 @@ func (*Unknown) isValue()  {}
 func (*Chan) isValue()     {}
 func (HostType) isValue()  {}
 
+// Types for the values that a host makes. NoType is for one whose type is not known.
 var (
 	NoType     = &ir.Type{}
 	BoolType   = &ir.Type{Kind: ir.Bool}
@@ -140,13 +142,16 @@ var (
 	ErrorType  = &ir.Type{Kind: ir.Interface, Name: "error"}
 )
 
+// PointerTo returns the type *t.
 func PointerTo(t *ir.Type) *ir.Type { return &ir.Type{Kind: ir.Pointer, Elem: t} }
 
+// StructType returns the struct type of that full name.
 func StructType(name string) *ir.Type { return &ir.Type{Kind: ir.Struct, Name: name} }
 
 // These are made once, as each comparison would else allocate its answer.
 var yes, no Value = Scalar{Kind: ir.Bool, Int: 1}, Scalar{Kind: ir.Bool}
 
+// Bool returns a boolean as a value.
 func Bool(b bool) Value {
 	if b {
 		return yes
@@ -154,10 +159,13 @@ func Bool(b bool) Value {
 	return no
 }
 
+// Int returns an integer as a value.
 func Int[T ~int | ~int64](n T) Scalar { return Scalar{Kind: ir.Int, Int: int64(n)} }
 
+// String returns a string as a value.
 func String(s string) Scalar { return Scalar{Kind: ir.String, Text: s} }
 
+// Zero returns the zero value of t.
 func Zero(t *ir.Type) Value {
 	switch {
 	case t.IsScalar():
@@ -174,6 +182,7 @@ func Zero(t *ir.Type) Value {
 	return nil
 }
 
+// IsZero reports whether v is nil or a scalar's zero.
 func IsZero(v Value) bool {
 	s, ok := v.(Scalar)
 	return v == nil || ok && s.Int == 0 && s.Float == 0 && s.Text == ""
@@ -206,6 +215,7 @@ func (s *Struct) Lookup(name string) *Cell {
 	return nil
 }
 
+// Field returns the field of that name and type, and makes it if need be.
 func (s *Struct) Field(name string, t *ir.Type) *Cell {
 	c := s.Lookup(name)
 	if c == nil {
@@ -231,9 +241,10 @@ func (s *Struct) Get(name string) Value {
 	return nil
 }
 
+// Set assigns to a field.
 func (s *Struct) Set(name string, v Value) { s.Field(name, AnyType).Value = v }
 
-// Pointers to pointers are followed this far, so that a cycle of them ends.
+// MaxIndirections is how far pointers to pointers are followed, so that a cycle of them ends.
 const MaxIndirections = 4
 
 // StructOf returns the struct that v is or points to, or nil.

@@ -80,6 +80,8 @@ type (
 		X, Key  Expr
 		Type    *Type
 		CommaOk bool
+		// OfMap is true if X is known to be a map.
+		OfMap bool
 	}
 	// SliceOf is X[Low:High:Max].
 	SliceOf struct {

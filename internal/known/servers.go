@@ -131,7 +131,7 @@ var owners = []Library{
 	},
 }
 
-// go-zero subscribes when its proc package is imported, which each of these does.
+// goZero describes a call of go-zero, which subscribes when its proc package is imported, as each of these does.
 func goZero(run ...string) Owner {
 	return Owner{Run: run, Signals: stopSignals, Delay: time.Second, Limit: Limit{5500 * time.Millisecond, list("WaitTime", "SetTimeToForceQuit")}}
 }

@@ -46,7 +46,7 @@ func (l *lowerer) expr(e ast.Expr) ir.Expr {
 		if m, ok := l.typeOf(e.X).Underlying().(*types.Map); ok {
 			key = m.Key()
 		}
-		return &ir.Index{X: l.expr(e.X), Key: l.assigned(e.Index, key), Type: l.valueType(e)}
+		return &ir.Index{X: l.expr(e.X), Key: l.assigned(e.Index, key), Type: l.valueType(e), OfMap: key != nil}
 	case *ast.IndexListExpr:
 		return l.instance(e, e.X)
 	case *ast.SliceExpr:

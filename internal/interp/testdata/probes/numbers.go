@@ -21,5 +21,9 @@ var numbers = table{
 	"runes":                   func() int { r := 'd'; return int(r - 'a') },
 	"widening":                func() int { var n int8 = 100; return int(int64(n) * 3) },
 	"share of a duration":     func() int { d := 30 * time.Second; return int(time.Duration(float64(d)*0.8) / time.Second) },
-	"duration in seconds":     func() int { d := 90 * time.Second; return int(d.Seconds()) + int(d.Milliseconds()/1000) },
+	"narrowing":               func() int { n := 300; return int(uint8(n)) },
+	"small integers wrap":     func() int { var n uint8 = 200; n += 100; return int(n) },
+	"unsigned integers wrap":  func() int { var n uint32 = 1; return int((n - 2) >> 28) },
+	"int32 overflows":         func() int { var ms int32 = 5000; return int(ms*1_000_000) / 100_000_000 },
+	"complement":              func() int { a := -4; return ^a },
 }

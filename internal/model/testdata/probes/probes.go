@@ -1,3 +1,4 @@
+// Package probes holds small computations with the standard library, for which the models must get Go's own result.
 package probes
 
 import (
@@ -39,7 +40,24 @@ type wrapping struct{ cause error }
 func (w wrapping) Error() string { return "wrapping" }
 func (w wrapping) Unwrap() error { return w.cause }
 
-var library = table{
+type (
+	key        struct{ name string }
+	contextKey struct{}
+	counter    struct{ n int }
+	failure    struct{ code int }
+)
+
+func (*failure) Error() string { return "failure" }
+
+func pick(first bool) int {
+	if first {
+		return 1
+	}
+	return 2
+}
+
+// Exact are the probes by name. Each returns a number above zero.
+var Exact = map[string]func() int{
 	"Atoi":                  func() int { return atoi("12") + atoi("1x") + atoi("") + atoi(strconv.Itoa(5)) },
 	"ParseInt with a base":  func() int { n, _ := strconv.ParseInt("10", 16, 64); return int(n) },
 	"ParseUint has no sign": func() int { _, err := strconv.ParseUint("-1", 10, 64); return pick(err != nil) },
@@ -49,6 +67,7 @@ var library = table{
 	"Sprintf":               func() int { return parsedSeconds(fmt.Sprintf("%d%s", 2, "m")) },
 	"Sprintf of a duration": func() int { return parsedSeconds(fmt.Sprintf("%v", 20*time.Second)) },
 	"Duration.String":       func() int { return parsedSeconds((20 * time.Second).String()) },
+	"duration in seconds":   func() int { d := 90 * time.Second; return int(d.Seconds()) + int(d.Milliseconds()/1000) },
 	"trimming":              func() int { return atoi(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(" 15S ")), "s")) },
 	"cmp.Or":                func() int { return cmp.Or(0, 4, 5) },
 	"errors.Is":             func() int { return pick(errors.Is(fmt.Errorf("a: %w", errClosed), errClosed)) },
@@ -138,31 +157,17 @@ var library = table{
 	},
 }
 
-// MayBeUnknown go beyond what the rehearsal computes. It may say that it does not know, but must not give a wrong number.
-var MayBeUnknown = table{
-	"array with keys":       func() int { a := [...]int{2: 7, 1}; return len(a)*10 + a[2] + a[0] },
-	"array is padded":       func() int { a := [4]int{1}; return a[3] + len(a[:]) },
-	"slice with keys":       func() int { s := []int{2: 7, 0: 1}; return len(s)*10 + s[2] },
-	"nil map with int keys": func() int { var m map[int]int; return m[3] + 1 },
-	"clear a slice":         func() int { s := []int{4}; clear(s); return s[0] + len(s) },
-	"complement":            func() int { a := -4; return ^a },
-	"int64 overflows":       func() int { n := math.MaxInt64; return (n+n)&7 + 1 },
-	"largest uint64":        func() int { var n uint64 = math.MaxUint64; return int(n >> 61) },
-	"complex numbers":       func() int { c := complex(3, 4); return int(real(c*c) + 10) },
-	"byte of a string":      func() int { s := "7"; return int(s[0] - '0') },
-	"bytes of a string":     func() int { b := []byte("12"); b[0] = '3'; return atoi(string(b)) },
-	"length of runes":       func() int { s := "héé"; return len([]rune(s)) },
-	"rune to string":        func() int { r := '7'; return atoi(string(r)) },
-	"capacity":              func() int { return cap(make([]int, 1, 4)) },
-	"result of copy":        func() int { return copy(make([]int, 2), []int{3, 4, 5}) },
-	"deep recursion":        func() int { return factorial(15) / factorial(14) },
-	"Duration.Minutes":      func() int { d := 2 * time.Minute; return int(d.Minutes()) },
-	"Duration.Round":        func() int { d := 1600 * time.Millisecond; return int(d.Round(time.Second) / time.Second) },
-	"math":                  func() int { return int(math.Ceil(2.5)) },
-	"FormatInt with base":   func() int { return atoi(strconv.FormatInt(8, 8)) },
-	"strings.Split":         func() int { return atoi(strings.Split("a=5", "=")[1]) },
-	"Sscanf":                func() int { n := 9; fmt.Sscanf("5", "%d", &n); return n },
-	"sort.Ints":             func() int { s := []int{3, 1}; sort.Ints(s); return s[0] },
-	"slices.Sort":           func() int { s := []int{3, 1}; slices.Sort(s); return s[0] },
-	"maps.Copy":             func() int { m := map[int]int{1: 9}; maps.Copy(m, map[int]int{1: 4}); return m[1] },
+// MayBeUnknown go beyond what the models compute. They may give an unknown, but no wrong number.
+var MayBeUnknown = map[string]func() int{
+	"bytes of a string":   func() int { b := []byte("12"); b[0] = '3'; return atoi(string(b)) },
+	"rune to string":      func() int { r := '7'; return atoi(string(r)) },
+	"Duration.Minutes":    func() int { d := 2 * time.Minute; return int(d.Minutes()) },
+	"Duration.Round":      func() int { d := 1600 * time.Millisecond; return int(d.Round(time.Second) / time.Second) },
+	"math":                func() int { return int(math.Ceil(2.5)) },
+	"FormatInt with base": func() int { return atoi(strconv.FormatInt(8, 8)) },
+	"strings.Split":       func() int { return atoi(strings.Split("a=5", "=")[1]) },
+	"Sscanf":              func() int { n := 9; fmt.Sscanf("5", "%d", &n); return n },
+	"sort.Ints":           func() int { s := []int{3, 1}; sort.Ints(s); return s[0] },
+	"slices.Sort":         func() int { s := []int{3, 1}; slices.Sort(s); return s[0] },
+	"maps.Copy":           func() int { m := map[int]int{1: 9}; maps.Copy(m, map[int]int{1: 4}); return m[1] },
 }

@@ -1,4 +1,4 @@
-// Package probes holds small computations for which the rehearsal must get Go's own result.
+// Package probes holds small computations for which the interpreter must get Go's own result.
 package probes
 
 type table = map[string]func() int
@@ -7,7 +7,7 @@ type table = map[string]func() int
 var All = table{}
 
 func init() {
-	for _, some := range []table{functions, data, control, numbers, library, MayBeUnknown} {
+	for _, some := range []table{functions, data, control, numbers, MayBeUnknown} {
 		for name, probe := range some {
 			All[name] = probe
 		}

@@ -73,5 +73,41 @@ var data = table{
 		b, ok := <-c
 		return a*10 + b + pick(ok)
 	},
+	"array with keys":         func() int { a := [...]int{2: 7, 1}; return len(a)*10 + a[2] + a[0] },
+	"array is padded":         func() int { a := [4]int{1}; return a[3] + len(a[:]) },
+	"slice with keys":         func() int { s := []int{2: 7, 0: 1}; return len(s)*10 + s[2] },
+	"nil map with int keys":   func() int { var m map[int]int; return m[3] + 1 },
+	"clear a slice":           func() int { s := []int{4}; clear(s); return s[0] + len(s) },
+	"byte of a string":        func() int { s := "7"; return int(s[0] - '0') },
+	"capacity":                func() int { return cap(make([]int, 1, 4)) },
+	"result of copy":          func() int { return copy(make([]int, 2), []int{3, 4, 5}) },
+	"array field is copied":   func() int { a := settings{steps: [2]int{1, 2}}; b := a; b.steps[0] = 5; return a.steps[0] },
+	"array assignment copies": func() int { a := [2]int{1, 2}; b := a; b[0] = 5; return a[0] },
+	"range copies an array": func() (n int) {
+		a := [2]int{1, 2}
+		for _, v := range a {
+			a[1] = 7
+			n += v
+		}
+		return n
+	},
+	"append within capacity": func() int { a := make([]int, 1, 2); b := append(a, 2); b[0] = 5; return a[0] + 1 },
+	"slice past its length":  func() int { a := []int{1, 2, 3}; return sum(a[:1][:3]...) },
+	"compound assignment evaluates once": func() int {
+		s, calls := []int{1}, 0
+		s[func() int { calls++; return 0 }()] += 2
+		return s[0]*10 + calls
+	},
+	"map with interface keys": func() int {
+		m := map[any]int{1: 3, seconds(1): 4, contextKey{}: 5}
+		return m[seconds(1)]*10 + m[contextKey{}]
+	},
+	"nil pointer in an interface":    func() int { var f *failure; var err error = f; return pick(err != nil) },
+	"assertion tells int from int64": func() int { var v any = int64(4); _, ok := v.(int); return pick(ok) },
+	"pointer method is not the value's": func() int {
+		var v any = counter{}
+		_, ok := v.(interface{ add(int) })
+		return pick(ok)
+	},
 	"channel sends a copy": func() int { c := make(chan counter, 1); v := counter{2}; c <- v; v.n = 9; return (<-c).n },
 }
