@@ -2,9 +2,11 @@ package explore
 
 import (
 	"path"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
@@ -22,11 +24,11 @@ func (g *goroutine) enters(fn *ir.Func) bool {
 	if g.calls[fn] == 1 {
 		g.Entering(fn)
 	}
-	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun
+	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun || g.calls[fn] > 1 && g.Spent > 4*longRun && fn.Pos.InDependency()
 	deep := g.tooDeep(fn)
 	if !deep && (!often || g.Program.Effects(fn) != 0) {
 		if g.Tracing() && fn.Pos.IsValid() && g.calls[fn] <= maxTracedCalls {
-			g.Note(fn.Pos, "enters "+path.Base(fn.Name))
+			g.Note(fn.Pos, "enters "+path.Base(known.Unversioned(fn.Name)))
 		}
 		return true
 	}
@@ -58,14 +60,22 @@ func (g *goroutine) tooDeep(fn *ir.Func) bool {
 	return active >= interp.MaxRecursion || len(g.Frames) >= interp.MaxCallDepth
 }
 
-// implementation guesses the method behind an interface whose value came through code that could
-// not be followed, such as a container of dependencies. If only one type fits, that is the one.
+// implementation guesses the method behind an interface whose value came through code that could not be followed,
+// such as a container of dependencies. If only one type fits, that is the one. Of several, each that serves is a variant.
 func (g *goroutine) implementation(e *ir.MethodRef) *ir.Func {
-	switch candidates := g.Program.Implementations(e); {
+	candidates := g.Program.Implementations(e)
+	switch {
 	case len(candidates) == 1 && g.Program.Effects(candidates[0]).Has(reach.Starts|reach.Drains):
 		return candidates[0]
 	case len(candidates) > 0 && g.Signalled:
 		g.Now.Guessed, g.Uncertain = true, true
+		return nil
 	}
-	return nil
+	serving := slices.DeleteFunc(candidates, func(fn *ir.Func) bool { return !g.Program.Effects(fn).Has(reach.Serves) })
+	if len(serving) == 0 || g.Serving() || slices.ContainsFunc(g.Frames, func(f *interp.Frame) bool { return slices.Contains(serving, f.Func) }) {
+		return nil
+	}
+	chosen := serving[g.fork(e.Pos, len(serving), false)]
+	g.Note(e.Pos, "guesses that this is "+path.Base(chosen.Name)+", since it can serve")
+	return chosen
 }

@@ -18,6 +18,8 @@ type branch struct {
 	own, after reach.Effects
 	ending     reach.Ending
 	fails      bool
+	// builds is true if it makes a value that can serve, and errs if it makes an error to return later.
+	builds, errs bool
 }
 
 func condition(a interp.Arm) *interp.Unknown {
@@ -58,13 +60,18 @@ func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) i
 			return maxScore
 		case g.restarts(p.own):
 			return -1
-		case allRejoin:
-			return g.score(p.own)
 		}
-		return g.score(p.own | p.after)
+		effects := p.own
+		if !allRejoin {
+			effects |= p.after
+		}
+		if p.builds && !effects.Has(reach.Serves) {
+			return g.score(effects) + buildScore
+		}
+		return g.score(effects)
 	}
 	slices.SortStableFunc(choices, func(a, b branch) int {
-		return cmp.Or(rank(b)-rank(a), interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
+		return cmp.Or(rank(b)-rank(a), interp.Preferring(!a.errs, !b.errs), interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
 	why := "since nothing tells the ways apart"
@@ -155,7 +162,11 @@ func (g *goroutine) restarts(effects reach.Effects) bool {
 	return watching && g.HasOpenServer()
 }
 
-const maxScore = 1 << 10
+const (
+	maxScore = 1 << 10
+	// To make what can serve counts for less than to serve, and more than to subscribe.
+	buildScore = 48
+)
 
 // score weighs what an arm leads to. Before the signal, waits count for nothing: they are retries.
 func (g *goroutine) score(e reach.Effects) int {
@@ -184,6 +195,9 @@ func (g *goroutine) score(e reach.Effects) int {
 
 func (g *goroutine) examine(index int, body *ir.Block) branch {
 	p := branch{index: index, own: g.EffectsOf(body), ending: g.Program.Ending(body.List)}
+	if !g.Signalled && len(body.List) > 0 {
+		p.builds, p.errs = !p.own.Has(reach.Serves) && g.Program.BuildsIn(body), reach.KeepsNewError(body)
+	}
 	ending := p.ending
 	skipping := ending == reach.Breaks || ending == reach.Continues
 	for _, c := range slices.Backward(g.Frame().Cursors) {
@@ -225,7 +239,7 @@ func (g *goroutine) afterLoop(c *interp.Cursor) reach.Effects {
 // forkArms returns the best arm, unless several serve and the scenario asks for another of them.
 func (g *goroutine) forkArms(arms []interp.Arm, ranked []branch, allRejoin bool, pos finding.Position) branch {
 	serving := slices.DeleteFunc(slices.Clone(ranked), func(p branch) bool {
-		return g.restarts(p.own) || !p.own.Has(reach.Serves) && (allRejoin || !p.after.Has(reach.Serves) || p.ending != reach.FallsThrough || len(arms[p.index].Body.List) > 0)
+		return g.restarts(p.own) || !p.own.Has(reach.Serves) && !p.builds && (allRejoin || !p.after.Has(reach.Serves) || p.ending != reach.FallsThrough || len(arms[p.index].Body.List) > 0)
 	})
 	if g.Signalled || len(serving) < 2 || serving[0].index != ranked[0].index {
 		return ranked[0]

@@ -24,7 +24,7 @@ func (g *goroutine) goesRound(l *interp.Loop) bool {
 	case l.Counted:
 		g.lapsRun[l.Body]++
 		if g.lapsRun[l.Body] > lapsKnown && l.Laps > interp.LapsUsual {
-			g.Uncertain = true
+			g.Uncertain = g.Uncertain || g.EffectsOf(l.Body) != 0
 			g.CutShort(l)
 		}
 		return true

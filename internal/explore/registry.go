@@ -31,38 +31,70 @@ func holdsChannel(v interp.Value) (holds bool) {
 	return holds
 }
 
+// A choice is an entry that a call has guessed from a map.
+type choice struct {
+	from *interp.Map
+	in   *interp.Frame
+}
+
 // guessEntry picks from a registry or a table of commands, looked up by an unknown key, an entry that can serve.
 // Each such entry is a program of its own. It returns -1 for none.
 func (g *goroutine) guessEntry(t *interp.Map, key interp.Value) int {
 	if g.Signalled {
 		return -1
 	}
-	var serving []int
-	for i, c := range t.Cells {
-		if g.LeadsToServer(c.Value) {
-			serving = append(serving, i)
-		}
-	}
 	usual := -1
 	if fallback, ok := interp.DefaultOf(key); ok && interp.IsUnknown(key) {
 		usual, _ = g.Find(t, fallback)
 	}
-	if len(serving) == 0 || g.scenario.DefaultsFirst && usual >= 0 {
+	// What an entry looks up as it is set up is a part of it, and not another program.
+	inside := slices.ContainsFunc(g.chosen, func(c choice) bool { return c.from == t && c.in != g.Frame() && slices.Contains(g.Frames, c.in) })
+	if inside || g.scenario.DefaultsFirst && usual >= 0 {
+		return usual
+	}
+	unknown, _ := interp.Unwrap(key).(*interp.Unknown)
+	command := unknown != nil && unknown.FromCommandLine
+	serving := g.servingEntries(t, command)
+	if len(serving) == 0 {
 		return usual
 	}
 	slices.SortStableFunc(serving, func(a, b int) int { return interp.Preferring(a == usual, b == usual) })
 	f := g.Frame()
-	if unknown, _ := interp.Unwrap(key).(*interp.Unknown); unknown != nil && unknown.FromCommandLine && g.restOf(f).Has(reach.Serves) {
+	if command && g.restOf(f).Has(reach.Serves) {
 		// The function goes on to commands that are not in the table.
 		serving = append(serving, -1)
 	}
 	i := serving[g.fork(f.Func.Pos, len(serving), true)]
 	if i >= 0 {
+		g.chosen = append(g.chosen, choice{t, f})
 		interp.Assume(interp.Equal(t.Keys[i], key), true)
 		name, _ := interp.DefaultText(t.Keys[i])
 		g.Note(f.Func.Pos, "guesses the entry "+strconv.Quote(name)+", since it can serve")
 	}
 	return i
+}
+
+// servingEntries lists the entries that can serve, the most direct first. Those that only may, through many calls,
+// are left out if there are better ones. If they are no functions, -1 comes before them: the map may be a cache.
+func (g *goroutine) servingEntries(t *interp.Map, commands bool) []int {
+	var serving []int
+	distance := map[int]int{}
+	for i, c := range t.Cells {
+		if g.LeadsToServer(c.Value) {
+			serving, distance[i] = append(serving, i), g.DistanceToServer(c.Value)
+		}
+	}
+	if commands || len(serving) == 0 {
+		return serving
+	}
+	slices.SortStableFunc(serving, func(a, b int) int { return distance[a] - distance[b] })
+	if distance[serving[0]] < reach.Far {
+		return slices.DeleteFunc(serving, func(i int) bool { return distance[i] == reach.Far && !isClosure(t.Cells[i].Value) })
+	}
+	if !isClosure(t.Cells[serving[0]].Value) && g.restOf(g.Frame()).Has(reach.Serves) {
+		return slices.Insert(serving, 0, -1)
+	}
+	return serving
 }
 
 // restOf returns what the call f may still do after its current statement.
@@ -72,4 +104,9 @@ func (g *goroutine) restOf(f *interp.Frame) reach.Effects {
 		effects |= g.EffectsOfAll(f, c.List[c.Next:])
 	}
 	return effects
+}
+
+func isClosure(v interp.Value) bool {
+	_, ok := interp.Unwrap(v).(*interp.Closure)
+	return ok
 }

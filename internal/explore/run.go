@@ -40,6 +40,7 @@ type guesser struct {
 	lapsRun  map[*ir.Block]int
 	// doubts are the calls whose return a guess after the signal has decided.
 	doubts []*interp.Frame
+	chosen []choice
 }
 
 // A run is a process with the guesses that steer it.
@@ -82,10 +83,14 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 		continue
 	}
 	if m.Running() && !m.Signalled {
+		m.NoteWaits()
 		m.signal()
 	}
 	for m.Signalled && m.Advance() && m.advanceShutdown() {
 		continue
+	}
+	if m.Running() && m.Signalled {
+		m.NoteWaits()
 	}
 	m.settleDoubts()
 	m.LoseUnseenServer()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/model"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
@@ -29,7 +30,7 @@ func (m *run) advanceStartUp() bool {
 // releaseStartUp gives main the value that it waits for on the way to its first server. A guess has passed the sender by.
 func (m *run) releaseStartUp() bool {
 	w := m.Main.Waiting
-	if !m.StartUpIsHeld() || w.Internal || len(w.Cases) != 1 || m.Main.Released[w.Pos] > 0 {
+	if !m.StartUpIsHeld() && !m.of(m.Main.Goroutine).servesNext() || w.Internal || len(w.Cases) != 1 || m.Main.Released[w.Pos] > 0 {
 		return false
 	}
 	if op := w.Cases[0]; op.Sends || op.Chan == nil || op.Chan.Source != nil || m.IsSubscribed(op.Chan) {
@@ -37,6 +38,32 @@ func (m *run) releaseStartUp() bool {
 	}
 	m.release(w, 0)
 	return true
+}
+
+// servesNext reports whether g is waiting, outside any loop, to start another server before it stops any.
+func (g *goroutine) servesNext() bool {
+	if g.Waiting == nil || len(g.Loops()) > 0 {
+		return false
+	}
+	for _, f := range slices.Backward(g.Frames) {
+		for _, c := range slices.Backward(f.Cursors) {
+			for i := c.Next; i < len(c.List); i++ {
+				if effects := g.EffectsOfAll(f, c.List[i:i+1]); effects.Has(reach.Serves | reach.Drains | reach.Stops) {
+					return effects.Has(reach.Serves) && !g.isWokenBySignal()
+				}
+			}
+		}
+	}
+	return false
+}
+
+// isWokenBySignal reports whether a goroutine that waits for the signal would go on to close or send on the channel that g waits for.
+func (g *goroutine) isWokenBySignal() bool {
+	return slices.ContainsFunc(g.Goroutines, func(other *model.Goroutine) bool {
+		w := other.Waiting
+		return w != nil && slices.ContainsFunc(w.Cases, func(op interp.Case) bool { return op.Chan != nil && g.IsSubscribed(op.Chan) }) &&
+			slices.ContainsFunc(g.Waiting.Cases, func(op interp.Case) bool { return other.Holds(op.Chan) })
+	})
 }
 
 // startUpCase returns the foreign case of w that start-up is waiting for, or -1: one that leads on to a server or a subscription.

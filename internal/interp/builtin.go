@@ -103,13 +103,6 @@ func length(v Value) Value {
 	return NewUnknown(IntType)
 }
 
-// Delete removes a key that is known to be in the map.
-func (g *Goroutine) Delete(t *Map, key Value) {
-	if i, _ := g.Find(t, key); i >= 0 {
-		t.Keys, t.Cells = slices.Delete(t.Keys, i, i+1), slices.Delete(t.Cells, i, i+1)
-	}
-}
-
 func clearElements(v Value) {
 	switch x := Unwrap(v).(type) {
 	case *Map:

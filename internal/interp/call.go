@@ -144,20 +144,6 @@ func newFrame(c *Closure, args []Value, spread bool) *Frame {
 	return f
 }
 
-// resultsOf collects a call's results. If a helper such as getenv(name, fallback)
-// got to one by a guess, that result is only a default, and later guesses may overrule it.
-func (g *Goroutine) resultsOf(f *Frame, guessed bool) Value {
-	results := make(Tuple, len(f.results))
-	soft := guessed && g.oracle.OnlyComputes(f.Func)
-	for i, c := range f.results {
-		results[i] = c.Value
-		if s, ok := Unwrap(c.Value).(Scalar); ok && soft && f.Func.Sig.Results[i].IsScalar() {
-			results[i] = WithDefault(f.Func.Sig.Results[i], s)
-		}
-	}
-	return results.Result()
-}
-
 // Result returns a call's results as an expression gives them.
 func (t Tuple) Result() Value {
 	if len(t) == 1 {

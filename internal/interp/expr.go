@@ -231,50 +231,6 @@ func (g *Goroutine) index(e *ir.Index, add bool) (*Cell, Value) {
 	return &Cell{Value: NewUnknown(e.Type)}, NewUnknown(BoolType)
 }
 
-// Find returns the index of a key in a map, or -1. Unsure is true if an unknown may be that key.
-func (g *Goroutine) Find(t *Map, key Value) (index int, unsure bool) {
-	g.Spend(len(t.Keys) / 4)
-	for i, k := range t.Keys {
-		if IsUnknown(k) && IsUnknown(key) && Unwrap(k) != Unwrap(key) {
-			// To ask about each pair of unknowns would fill the memory.
-			unsure = true
-			continue
-		}
-		if isBoxed(k) != isBoxed(key) && !IsUnknown(k) && !IsUnknown(key) && !isGeneric(k) && !isGeneric(key) {
-			continue
-		}
-		same, known := TruthOf(Equal(k, key))
-		if same {
-			return i, false
-		}
-		unsure = unsure || !known
-	}
-	return -1, unsure || t.Open
-}
-
-// Entry returns the variable of t[key], and whether the key is there. With add, it adds the key.
-func (g *Goroutine) Entry(t *Map, key Value, elem *ir.Type, add bool) (*Cell, Value) {
-	i, unsure := g.Find(t, key)
-	if i < 0 && unsure && !add {
-		i = g.oracle.Lookup(g, t, key)
-	}
-	switch {
-	case i >= 0:
-		return t.Cells[i], Bool(true)
-	case add:
-		t.Keys, t.Cells = append(t.Keys, key), append(t.Cells, &Cell{})
-		return t.Cells[len(t.Cells)-1], Bool(true)
-	case unsure:
-		found := NewUnknown(BoolType)
-		if !t.Open && !slices.ContainsFunc(t.Keys, func(k Value) bool { return !IsUnknown(k) }) {
-			// Keys that were each made anew are taken to differ.
-			found.Default, found.HasDefault, found.Assumed = Bool(false), true, true
-		}
-		return &Cell{Value: NewUnknown(elem)}, found
-	}
-	return &Cell{Value: Zero(elem)}, Bool(false)
-}
-
 func (g *Goroutine) binary(e *ir.Binary) Value {
 	x := g.eval(e.X)
 	if e.Op != token.LAND && e.Op != token.LOR {
@@ -314,6 +270,9 @@ func (g *Goroutine) assert(e *ir.Assert) Value {
 	result := narrowed(v, e.Type)
 	if truth, known := TruthOf(matches); known && !truth && e.CommaOk {
 		result = Zero(e.Type)
+	} else if known && !truth && e.Type.Kind == ir.Interface && Unwrap(v) != nil {
+		// The program would panic, so it is more likely that a guess has picked the wrong value.
+		result = NewUnknown(e.Type)
 	}
 	if e.CommaOk {
 		return Tuple{result, matches}

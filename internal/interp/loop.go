@@ -74,6 +74,7 @@ func (g *Goroutine) forgetLaps(l *Loop) {
 		if assign, ok := n.(*ir.Assign); ok {
 			for _, left := range assign.Left {
 				l.written = append(l.written, g.PeekPlace(left))
+				g.forgetElements(left)
 			}
 		}
 		_, isExpr := n.(ir.Expr)
@@ -82,6 +83,20 @@ func (g *Goroutine) forgetLaps(l *Loop) {
 	forget(l.written)
 	if g.Now.At > l.began.At {
 		g.TakeUnknownTime(ir.Site{Pos: l.Pos, Text: "a long loop"})
+	}
+}
+
+// forgetElements allows for the elements that the laps which are left out would have assigned, if place is one.
+func (g *Goroutine) forgetElements(place ir.Expr) {
+	index, ok := place.(*ir.Index)
+	if !ok || g.PeekPlace(index.X) == nil {
+		return
+	}
+	switch x := Unwrap(g.PeekPlace(index.X).Value).(type) {
+	case *Map:
+		x.Open = true
+	case *Slice:
+		forget(x.Cells)
 	}
 }
 

@@ -53,13 +53,6 @@ type Field struct {
 // A State is a host's own data about a value. The interpreter only carries it.
 type State any
 
-// A Map is a map, in order of insertion. If it is open, it may have more keys.
-type Map struct {
-	Keys  []Value
-	Cells []*Cell
-	Open  bool
-}
-
 // An Iface value is in an interface, and could not tell its type by itself.
 type Iface struct {
 	Type  *ir.Type

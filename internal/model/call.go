@@ -290,6 +290,6 @@ func (g *Goroutine) lacksStopMethod(v interp.Value, dynamic *ir.Type, methods []
 		return false
 	}
 	return slices.ContainsFunc(methods, func(name string) bool {
-		return stopMethods.MatchString(name) && !g.knows(dynamic.Named()+"."+name)
+		return stops(name) && !g.knows(dynamic.Named()+"."+name)
 	})
 }

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"regexp"
+	"go/token"
 	"slices"
 
 	"github.com/gracelint/gracelint/internal/interp"
@@ -9,7 +9,7 @@ import (
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
-// An escape is a value that was handed to code with no model. What that loses is
+// An escape is a value that was handed to code that is not followed. What that loses is
 // worked out later, since a struct is often handed over before it is filled.
 type escape struct {
 	v interp.Value
@@ -25,8 +25,6 @@ type escape struct {
 	starts bool
 }
 
-var registers = regexp.MustCompile(`^(Register|Use|Mount|Attach|Install|Initialize|Add(Route|Handler)|Bind|Configure|Wrap|Instrument)`)
-
 // handOver gives the call's arguments to code that cannot be followed.
 func (c *call) handOver() {
 	for i, arg := range c.args {
@@ -36,7 +34,7 @@ func (c *call) handOver() {
 		as := c.paramType(i)
 		c.escapes = append(c.escapes, escape{
 			v: arg, as: as, site: c.Site, reason: "it is handed to " + c.Text + ", whose code is not followed",
-			registers: registers.MatchString(ir.BareName(c.Text)), starts: mayBlock.MatchString(ir.BareName(c.Text)),
+			handler: isHandlerType(as) || isRequestHandler(arg), registers: c.isNamed(registerWords), starts: c.isNamed(lastingWords),
 		})
 		c.exposed = append(c.exposed, arg)
 		c.overwrite(arg, as)
@@ -125,7 +123,9 @@ const Acting = reach.Drains | reach.Stops | reach.Closes | reach.Wakes | reach.C
 // direct loses what foreign code has in its hands. Of the user's own values, it loses only what their code could act on.
 func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 	if t := interp.TypeOf(v); t != nil && l.typeOf(t.Named()) != nil {
-		l.code(v, l.methodEffects(t, as.Methods), e)
+		if !l.leavesAlone(t, as, e) {
+			l.code(v, l.methodEffects(t, as.Methods), e)
+		}
 		if len(as.Methods) > 0 {
 			return
 		}
@@ -148,7 +148,7 @@ func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 			l.direct(x.Body, as, e)
 		}
 	case *interp.Struct:
-		if len(as.Methods) == 0 || slices.ContainsFunc(as.Methods, stopMethods.MatchString) {
+		if len(as.Methods) == 0 && l.mayStop(as, e) || slices.ContainsFunc(as.Methods, stops) {
 			effects := Acting
 			if e.registers {
 				effects &^= reach.Drains | reach.Stops
@@ -167,11 +167,30 @@ func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 	}
 }
 
-var stopMethods = regexp.MustCompile(`^(Shutdown|Close|GracefulStop|Stop|Flush|Drain|Disconnect|Done|Wait)`)
+// leavesAlone reports whether the code that has got a value of type t will not run its methods that matter:
+// it never names them, as a decoder does not, or they are its own module's, which its description stands for.
+func (l *escapeWalker) leavesAlone(t, as *ir.Type, e *escape) bool {
+	d := l.Program.DependencyOf(e.site.Callee)
+	if d == nil {
+		return false
+	}
+	if owner := l.Program.DependencyOf(t.Named()); owner != nil && owner.Module == d.Module && !d.Readable {
+		return true
+	}
+	return as.Kind == ir.Interface && len(as.Methods) == 0 && !slices.ContainsFunc(l.typeOf(t.Named()).Methods, func(method ir.Selection) bool {
+		return token.IsExported(method.Name) && l.methodEffects(t, []string{method.Name}).Has(Acting|reach.Starts|reach.Exits) && l.Program.MayCall(d, method.Name)
+	})
+}
+
+// mayStop reports whether the code that has got a value as a type with no methods may stop or close it.
+func (l *escapeWalker) mayStop(as *ir.Type, e *escape) bool {
+	d := l.Program.DependencyOf(e.site.Callee)
+	return d == nil || as.Kind != ir.Interface || slices.ContainsFunc(stopWords, func(method string) bool { return l.Program.MayCall(d, method) })
+}
 
 // code loses what a function or a value with methods could act on, given its effects.
 func (l *escapeWalker) code(v interp.Value, effects reach.Effects, e *escape) {
-	if !e.handler && effects.Has(reach.Serves) {
+	if !e.handler && effects.Has(reach.Serves) && (!l.Serving() || l.DistanceToServer(v) < reach.Far) {
 		l.Lose(e.site.Pos, "code that serves is not followed, as "+e.reason)
 	}
 	if !e.handler && effects.Has(reach.Exits|reach.Subscribes) {

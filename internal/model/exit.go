@@ -1,10 +1,9 @@
 package model
 
 import (
-	"regexp"
-
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/reach"
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
@@ -46,13 +45,20 @@ func (g *Goroutine) exit(site ir.Site, args []interp.Value, returned bool) {
 	}
 }
 
-var wrapsExit = regexp.MustCompile(`(?i)^(fatal|panic|die$)`)
-
 // outsideWrappers returns the call of the user's own Fatal that has led to site, or else site.
 func (g *Goroutine) outsideWrappers(site ir.Site) ir.Site {
-	for i := len(g.Frames) - 1; i > 0 && g.Frames[i].Site != nil && wrapsExit.MatchString(ir.BareName(g.Frames[i].Func.Name)); i-- {
+	for i := len(g.Frames) - 1; i > 0 && g.Frames[i].Site != nil && g.isExitWrapper(i); i-- {
 		call := g.Frames[i].Site
 		site = ir.Site{Pos: call.Pos, Text: call.Text, Callee: g.Frames[i].Func.Name, In: g.Frames[i-1].Func.Name}
 	}
 	return site
+}
+
+// isExitWrapper reports whether the function of frame i is a helper such as fatal(err), which never returns and is given the reason.
+func (g *Goroutine) isExitWrapper(i int) bool {
+	fn := g.Frames[i].Func
+	if fn.Body == nil || len(fn.Sig.Results) > 0 || len(fn.Sig.Params) == 0 || g.Program.Effects(fn).Has(reach.Starts|reach.Drains|reach.Stops) {
+		return false
+	}
+	return g.Program.Ending(fn.Body.List) == reach.Fails || reach.IsFatalName(ir.BareName(fn.Name), fn.Sig)
 }

@@ -154,3 +154,28 @@ func (m *Process) LeadsToServer(v interp.Value) bool {
 	})
 	return builds
 }
+
+// Holds reports whether one of g's own variables is c.
+func (g *Goroutine) Holds(c *interp.Chan) bool {
+	found := false
+	interp.Search(interp.Tuple(g.variables()), func(v interp.Value) bool {
+		found = v == interp.Value(c)
+		return found
+	})
+	return found
+}
+
+// DistanceToServer returns how many calls lie between v, or what it holds or makes, and one that serves.
+func (m *Process) DistanceToServer(v interp.Value) int {
+	least, looked := reach.Far, 0
+	interp.Search(v, func(v interp.Value) bool {
+		if fn, ok := v.(*interp.Closure); ok {
+			least = min(least, m.Program.MakerDistance(fn.Func))
+		} else if t := interp.TypeOf(v); t != nil && looked == 0 {
+			least = min(least, m.Program.TypeDistance(t))
+		}
+		looked++
+		return least == 0 || looked > 8
+	})
+	return least
+}

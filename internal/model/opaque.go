@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,19 +13,10 @@ import (
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
-// What a call with no model does can only be told from its name.
-var (
-	// mayBlock is only believed if the program would otherwise end before any signal.
-	mayBlock   = regexp.MustCompile(`^(Run|Serve|ListenAnd|Listen$|Start|Wait|Await|Block|Loop|Spin|Consume|Receive|Recv|Subscribe|Watch|Poll|Hold|Execute|Main|Process|Work|Accept|Read|Next|Join|Until|Forever)`)
-	joins      = regexp.MustCompile(`^(Wait|Await|Join|Acquire)$|AndWait$`)
-	wrapsError = regexp.MustCompile(`^(Wrap|With|Annotate|Trace|Mask|Append|Combine|Join|Prefix)`)
-	makesError = regexp.MustCompile(`^(New|Newf|Errorf|Error)$`)
-)
-
 // A value keeps this many of the arguments of the methods that were called on it.
 const maxHeld = 64
 
-// opaque is a call with no model. It succeeds, unless its context is done, and its other results are unknown.
+// opaque is a call that is not followed. It succeeds, unless its context is done, and its other results are unknown.
 func (c *call) opaque() interp.Value {
 	c.BlindOps++
 	chain, _ := interp.Unwrap(c.recv).(*interp.Unknown)
@@ -83,7 +73,7 @@ func (c *call) touch() {
 	if s == nil {
 		return
 	}
-	if r, ok := s.State.(*resource); ok && c.sig.Unresolved && stopMethods.MatchString(ir.BareName(c.Text)) {
+	if r, ok := s.State.(*resource); ok && c.sig.Unresolved && c.isNamed(stopWords) {
 		r.Lost = true
 	}
 	if s.Rest == nil && c.IsForeignType(s.Type) {
@@ -96,9 +86,15 @@ func (c *call) touch() {
 	}
 }
 
+// mayLast reports whether the call could go on until the signal. A function that works out a value does not.
+func (c *call) mayLast() bool {
+	computes := c.recv == nil && !c.sig.Unresolved && slices.ContainsFunc(c.sig.Results, (*ir.Type).IsScalar) && !slices.ContainsFunc(c.sig.Results, (*ir.Type).IsError)
+	return !computes && (c.isNamed(lastingWords) || c.name() == "Listen" && c.recv != nil)
+}
+
 // blockIfHeld makes the call last until the signal, if the scenario says that it does.
 func (c *call) blockIfHeld(ctx *contextValue) {
-	if !mayBlock.MatchString(ir.BareName(c.Text)) || !c.oracle.Blocks(c.Goroutine.Goroutine, c.Pos) {
+	if c.Signalled || !c.mayLast() || !c.oracle.Blocks(c.Goroutine.Goroutine, c.Pos) {
 		return
 	}
 	w := &interp.Wait{Pos: c.Pos, Opaque: true, Name: c.Text}
@@ -136,7 +132,7 @@ func (c *call) builtInContext() *contextValue {
 func (c *call) joinOtherCode(ctx *contextValue) {
 	// A slow call with a deadline takes just that long.
 	cutShort := ctx != nil && (c.isDone(ctx) || c.Scenario.Request != timeline.Brief && ctx.deadline() != nil)
-	if c.Signalled && c.recv != nil && joins.MatchString(ir.BareName(c.Text)) && !cutShort {
+	if c.Signalled && c.recv != nil && isJoin(ir.BareName(c.Text)) && !cutShort {
 		c.Await(&interp.Wait{Pos: c.Pos, Opaque: true, Name: c.Text})
 	}
 }
@@ -171,10 +167,10 @@ func (c *call) errorMade() interp.Value {
 	if len(c.sig.Results) != 1 || !c.sig.Results[0].IsError() {
 		return nil
 	}
-	if makesError.MatchString(c.name()) && len(c.args) > 0 {
+	if slices.Contains(errorMakers, c.name()) && len(c.args) > 0 {
 		return wrapErrors(c.args, true)
 	}
-	if wrapsError.MatchString(c.name()) && slices.ContainsFunc(c.args, interp.IsError) {
+	if startsWithAny(c.name(), errorWrappers) && slices.ContainsFunc(c.args, interp.IsError) {
 		return wrapErrors(c.args, true)
 	}
 	return nil
@@ -209,7 +205,7 @@ func (c *call) chainEnd() known.Role {
 	return known.NoRole
 }
 
-// derivedContext is the context that a call with no model returns. It ends with the one that the call was given.
+// derivedContext is the context that a call that is not followed returns. It ends with the one that the call was given.
 func (c *call) derivedContext() interp.Value {
 	parent, _ := c.contextArg()
 	if parent == nil {

@@ -191,7 +191,7 @@ func (c *call) getsOwnValue(d *reach.Dependency) bool {
 			return false
 		}
 		s := interp.StructOf(v)
-		return s != nil && s.Made.InDependency() && c.Program.DependencyOf(s.Type.Name) == d
+		return s != nil && d.Holds(s.Made) && c.Program.DependencyOf(s.Type.Name) == d
 	})
 }
 

@@ -163,6 +163,15 @@ func init() {
 			entry, found := c.mapEntry(c.arg(0), false)
 			return interp.Tuple{c.Load(entry), found}
 		},
+		"Map.LoadOrStore": func(c *call) interp.Value {
+			t := interp.StateOf[interp.Map](c.recv)
+			if i, _ := c.Find(t, c.arg(0)); i >= 0 {
+				return interp.Tuple{c.Load(t.Cells[i]), interp.Bool(true)}
+			}
+			entry, _ := c.mapEntry(c.arg(0), true)
+			c.Store(entry, c.arg(1))
+			return interp.Tuple{c.arg(1), interp.WithDefault(interp.BoolType, interp.Bool(false))}
+		},
 		"Map.Delete": func(c *call) interp.Value {
 			c.Delete(interp.StateOf[interp.Map](c.recv), c.arg(0))
 			return nil

@@ -36,3 +36,12 @@ func (c *call) noteCall() {
 		c.Note(c.Pos, "calls "+c.Callee)
 	}
 }
+
+// NoteWaits traces where each goroutine is blocked.
+func (m *Process) NoteWaits() {
+	for _, g := range m.Goroutines {
+		if g.Waiting != nil && !g.Done {
+			g.Note(g.Waiting.Pos, "waits here")
+		}
+	}
+}

@@ -12,28 +12,40 @@ import (
 const maxBuildDepth = 2
 
 // Builds reports whether fn makes a value with a method that serves or subscribes.
-func (p *Program) Builds(fn *ir.Func) bool {
-	answer, ok := p.builds.Load(fn)
+func (p *Program) Builds(fn *ir.Func) bool { return p.buildsAt(fn.Body, maxBuildDepth) }
+
+// BuildsIn is the same for a block that may call such a function.
+func (p *Program) BuildsIn(block *ir.Block) bool { return p.buildsAt(block, maxBuildDepth+1) }
+
+func (p *Program) buildsAt(block *ir.Block, depth int) bool {
+	type question struct {
+		block *ir.Block
+		depth int
+	}
+	answer, ok := p.builds.Load(question{block, depth})
 	if !ok {
-		answer = p.buildsWithin(fn, maxBuildDepth)
-		p.builds.Store(fn, answer)
+		answer = p.buildsWithin(block, depth)
+		p.builds.Store(question{block, depth}, answer)
 	}
 	return answer == true
 }
 
-func (p *Program) buildsWithin(fn *ir.Func, depth int) bool {
+func (p *Program) buildsWithin(block *ir.Block, depth int) bool {
 	found := false
-	ir.Inspect(fn.Body, func(n ir.Node) bool {
-		switch n := n.(type) {
-		case *ir.StructLit:
-			decl := p.types[n.Type.Name]
-			if decl == nil && p.DependencyOf(n.Type.Name).Capable() {
-				decl = p.SourceType(n.Type.Name)
+	ir.Inspect(block, func(n ir.Node) bool {
+		if t := madeType(n); t != nil {
+			decl := p.types[t.Name]
+			if decl == nil && p.DependencyOf(t.Name).Capable() {
+				decl = p.SourceType(t.Name)
 			}
-			found = found || decl != nil && slices.ContainsFunc(decl.Methods, p.starts)
+			found = found || p.Table.ServerType(t.Name) != nil || decl != nil && slices.ContainsFunc(decl.Methods, p.starts)
+		}
+		switch n := n.(type) {
+		case *ir.Call:
+			found = found || len(n.Sig.Results) > 0 && p.Table.ServerType(n.Sig.Results[0].Named()) != nil
 		case *ir.FuncRef:
 			if helper := cmp.Or(p.funcs[n.Name], p.callee(n.Name, finding.Position{})); helper != nil && depth > 0 && len(helper.Sig.Results) > 0 {
-				found = found || p.buildsWithin(helper, depth-1)
+				found = found || p.buildsAt(helper.Body, depth-1)
 			}
 		}
 		return !found

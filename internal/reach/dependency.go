@@ -79,14 +79,20 @@ func (p *Program) Dependency(path string) *Dependency {
 	})
 }
 
+// Holds reports whether pos lies in the package.
+func (d *Dependency) Holds(pos finding.Position) bool { return packageOfFile(pos.File) == d.Path }
+
 // Capable reports whether the package may serve or subscribe by itself. Nil is not.
 func (d *Dependency) Capable() bool { return d != nil && d.capable() }
 
 // mayStart tells from the text alone whether d, or a package of its module that it leads to, names a call that serves or subscribes.
-func (p *Program) mayStart(d *Dependency) bool {
+func (p *Program) mayStart(d *Dependency) bool { return p.anySibling(d, p.namesStart) }
+
+// anySibling reports whether match holds for d, or for a package of its module that it leads to.
+func (p *Program) anySibling(d *Dependency, match func(path string) bool) bool {
 	queue := []string{d.Path}
 	for i := 0; i < len(queue) && i < maxSiblings; i++ {
-		if p.namesStart(queue[i]) {
+		if match(queue[i]) {
 			return true
 		}
 		for _, path := range p.deps.Imports(queue[i]) {
@@ -96,6 +102,15 @@ func (p *Program) mayStart(d *Dependency) bool {
 		}
 	}
 	return false
+}
+
+// MayCall reports whether d's code may call a method of that name, on a value whose type it does not know.
+func (p *Program) MayCall(d *Dependency, method string) bool {
+	return remember(&p.calling, d.Path+" "+method, func() bool {
+		return len(p.deps.Imports(d.Path)) == 0 || p.anySibling(d, func(path string) bool {
+			return p.deps.Mentions(path, "."+method+"(") || p.deps.Mentions(path, ".Call(")
+		})
+	})
 }
 
 func (p *Program) namesStart(path string) bool {
@@ -178,7 +193,7 @@ func (p *Program) Subscribing() []*Dependency {
 // where its package can serve or subscribe, or is the one that refers to it.
 func (p *Program) callee(name string, pos finding.Position) *ir.Func {
 	d := p.DependencyOf(name)
-	if d == nil || !d.Readable || packageOfFile(pos.File) != d.Path && !d.Capable() {
+	if d == nil || !d.Readable || !d.Holds(pos) && !d.Capable() {
 		return nil
 	}
 	fn, _ := p.deps.Func(name) // a run that gets to the call says that the module cannot be had

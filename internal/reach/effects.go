@@ -232,6 +232,10 @@ func (p *Program) scanMethod(b *body, ref *ir.MethodRef) {
 	}
 	if p.IsForeign(ref.On) {
 		b.Methods = append(b.Methods, ref)
+		if ref.Pos.InDependency() && !p.IsStandard(ref.On.Named()) {
+			// A library calls the user's code through its own interface.
+			b.callees = append(b.callees, p.implementations(ref, ref.On)...)
+		}
 		return
 	}
 	implementations := p.Implementations(ref)

@@ -120,13 +120,27 @@ func (p *Program) mustExit(e ir.Expr, depth int) bool {
 
 var errorMakers = []string{"New", "Errorf", "Error", "Wrap", "Wrapf", "WithMessage", "WithMessagef", "WithStack", "Exit"}
 
+func makesError(call *ir.Call) bool {
+	return len(call.Sig.Results) == 1 && slices.Contains(errorMakers, ir.BareName(call.Text))
+}
+
+// KeepsNewError reports whether a block ends by putting a new error in a variable.
+func KeepsNewError(block *ir.Block) bool {
+	assign, ok := block.List[len(block.List)-1].(*ir.Assign)
+	if !ok || len(assign.Right) != 1 {
+		return false
+	}
+	call, ok := assign.Right[0].(*ir.Call)
+	return ok && makesError(call) && call.Sig.Results[0].IsError()
+}
+
 func returnsNewError(ret *ir.Return) bool {
 	if !ret.ReturnsError || len(ret.Values) == 0 {
 		return false
 	}
 	switch last := ret.Values[len(ret.Values)-1].(type) {
 	case *ir.Call:
-		return len(last.Sig.Results) == 1 && slices.Contains(errorMakers, ir.BareName(last.Text))
+		return makesError(last)
 	case *ir.Global:
 		return strings.HasPrefix(strings.ToLower(ir.BareName(last.Name)), "err")
 	case *ir.Addr, *ir.StructLit:

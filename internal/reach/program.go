@@ -29,9 +29,9 @@ type Program struct {
 
 	deps ir.Dependencies
 	// These hold what has been worked out about dependencies, by path or by full name.
-	dependencies, declaring, dotted, described, starting, plugins, builds sync.Map
-	importedOnce, subscribingOnce                                         sync.Once
-	imported, subscribing                                                 []*Dependency
+	dependencies, declaring, dotted, described, starting, plugins, builds, calling sync.Map
+	importedOnce, subscribingOnce                                                  sync.Once
+	imported, subscribing                                                          []*Dependency
 
 	workIndex
 
@@ -124,6 +124,10 @@ func (p *Program) Implementations(ref *ir.MethodRef) []*ir.Func {
 	if p.IsForeign(iface) || iface.IsError() || iface.Kind != ir.Interface {
 		return nil
 	}
+	return p.implementations(ref, iface)
+}
+
+func (p *Program) implementations(ref *ir.MethodRef, iface *ir.Type) []*ir.Func {
 	var found []*ir.Func
 	for _, decl := range p.byMethod[ref.Name] {
 		method, _ := decl.Method(ref.Name)
