@@ -71,7 +71,7 @@ func (g *goroutine) implementation(e *ir.MethodRef) *ir.Func {
 		g.Now.Guessed, g.Uncertain = true, true
 		return nil
 	}
-	serving := slices.DeleteFunc(candidates, func(fn *ir.Func) bool { return !g.Program.Effects(fn).Has(reach.Serves) })
+	serving := slices.DeleteFunc(slices.Clone(candidates), func(fn *ir.Func) bool { return !g.Program.Effects(fn).Has(reach.Serves) })
 	if len(serving) == 0 || g.Serving() || slices.ContainsFunc(g.Frames, func(f *interp.Frame) bool { return slices.Contains(serving, f.Func) }) {
 		return nil
 	}

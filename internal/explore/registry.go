@@ -13,6 +13,9 @@ import (
 func (g *goroutine) lookup(t *interp.Map, key interp.Value) int {
 	i := g.guessEntry(t, key)
 	if i >= 0 {
+		if _, isScalar := interp.Unwrap(t.Cells[i].Value).(interp.Scalar); !isScalar {
+			interp.Assume(interp.Equal(t.Keys[i], key), true)
+		}
 		return i
 	}
 	// The entry that was meant may have been a step of the shutdown.
@@ -67,7 +70,6 @@ func (g *goroutine) guessEntry(t *interp.Map, key interp.Value) int {
 	i := serving[g.fork(f.Func.Pos, len(serving), true)]
 	if i >= 0 {
 		g.chosen = append(g.chosen, choice{t, f})
-		interp.Assume(interp.Equal(t.Keys[i], key), true)
 		name, _ := interp.DefaultText(t.Keys[i])
 		g.Note(f.Func.Pos, "guesses the entry "+strconv.Quote(name)+", since it can serve")
 	}
@@ -80,8 +82,8 @@ func (g *goroutine) servingEntries(t *interp.Map, commands bool) []int {
 	var serving []int
 	distance := map[int]int{}
 	for i, c := range t.Cells {
-		if g.LeadsToServer(c.Value) {
-			serving, distance[i] = append(serving, i), g.DistanceToServer(c.Value)
+		if distance[i] = g.distanceOf(c); distance[i] <= reach.Far {
+			serving = append(serving, i)
 		}
 	}
 	if commands || len(serving) == 0 {
@@ -109,4 +111,16 @@ func (g *goroutine) restOf(f *interp.Frame) reach.Effects {
 func isClosure(v interp.Value) bool {
 	_, ok := interp.Unwrap(v).(*interp.Closure)
 	return ok
+}
+
+// distanceOf returns an entry's distance to a server, which is more than reach.Far if it leads to none.
+func (g *goroutine) distanceOf(entry *interp.Cell) int {
+	distance, ok := g.distances[entry]
+	if !ok {
+		if distance = reach.Far + 1; g.LeadsToServer(entry.Value) {
+			distance = g.DistanceToServer(entry.Value)
+		}
+		g.distances[entry] = distance
+	}
+	return distance
 }

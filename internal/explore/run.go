@@ -41,6 +41,8 @@ type guesser struct {
 	// doubts are the calls whose return a guess after the signal has decided.
 	doubts []*interp.Frame
 	chosen []choice
+	// distances holds how far the entries of registries are from a server.
+	distances map[*interp.Cell]int
 }
 
 // A run is a process with the guesses that steer it.
@@ -76,7 +78,7 @@ func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, 
 
 // runOnce also reports whether the run has passed over code that it later found to matter.
 func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (path Path, stale bool) {
-	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}}}
+	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}, distances: map[*interp.Cell]int{}}}
 	m.Process = model.Start(ctx, program, scenario.Scenario, oracle{m})
 	defer m.Halt()
 	for m.Advance() && !m.Signalled && m.advanceStartUp() {

@@ -7,6 +7,7 @@ import (
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
 	"github.com/gracelint/gracelint/internal/timeline"
 )
 
@@ -38,9 +39,28 @@ func callsOf(uses []reach.Use) []timeline.Call {
 			Entry: use.Entry, Called: use.Call != nil, Deferred: use.Deferred,
 			InHandler:  slices.ContainsFunc(use.Around, isHandler),
 			Background: use.Call != nil && takesBackground(use.Call),
+			Signals:    signalsOf(use),
 		}
 	}
 	return calls
+}
+
+// signalsOf returns the signals that a subscription names as constants.
+func signalsOf(use reach.Use) []shutdown.Signal {
+	if use.Call == nil || use.Entry.Role != known.Notify {
+		return nil
+	}
+	var signals []shutdown.Signal
+	for _, arg := range use.Call.Args {
+		if boxed, ok := arg.(*ir.Box); ok && boxed.Type.Name == "syscall.Signal" {
+			if number, ok := boxed.X.(*ir.Const); ok {
+				signals = append(signals, shutdown.Signal(number.Int))
+			}
+		} else if global, ok := arg.(*ir.Global); ok && global.Name == "os.Kill" {
+			signals = append(signals, shutdown.SIGKILL)
+		}
+	}
+	return signals
 }
 
 func takesBackground(call *ir.Call) bool {

@@ -28,10 +28,18 @@ func (g *Goroutine) decide(arms []Arm, pos finding.Position) int {
 		return open[0]
 	}
 	chosen := g.oracle.Branch(g, arms, open, pos)
+	if fn := g.Frame().Func; isPredicate(fn) && g.oracle.OnlyComputes(fn) {
+		// Its answer is only a default, so the guess need not hold for the code that asks later.
+		return chosen
+	}
 	for i, a := range arms[:chosen+1] {
 		Assume(a.Cond, i == chosen)
 	}
 	return chosen
+}
+
+func isPredicate(fn *ir.Func) bool {
+	return fn.Sig != nil && len(fn.Sig.Results) == 1 && fn.Sig.Results[0].Kind == ir.Bool
 }
 
 // A Probe is a goroutine's run beside the program's own. It makes no steps, and notes whether it read anything that changed since the clock started.

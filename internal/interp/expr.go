@@ -314,6 +314,10 @@ func (g *Goroutine) HasType(v Value, t *ir.Type) Value {
 		if dynamic == nil {
 			return Bool(t.IsError())
 		}
+	case *Map, *Slice, *Chan:
+		if dynamic == nil && len(t.Methods) > 0 {
+			return Bool(false)
+		}
 	case *Closure, *External, *Native:
 		if dynamic == nil && t.Kind != ir.Function {
 			return Bool(false)

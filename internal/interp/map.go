@@ -70,6 +70,9 @@ func (g *Goroutine) Find(t *Map, key Value) (index int, unsure bool) {
 
 // Entry returns the variable of t[key], and whether the key is there. With add, it adds the key.
 func (g *Goroutine) Entry(t *Map, key Value, elem *ir.Type, add bool) (*Cell, Value) {
+	if usual, ok := DefaultOf(key); ok && IsUnknown(key) && !IsZero(usual) && g.oracle.KeepsDefaults() {
+		key = usual
+	}
 	i, unsure := g.Find(t, key)
 	if i < 0 && unsure && !add {
 		i = g.oracle.Lookup(g, t, key)

@@ -62,9 +62,9 @@ func Or(x, y Value) Value {
 		case !truth:
 			Assume(a, false)
 			Assume(b, false)
-		case usualB && !usualA, a.Firm && !usualA:
+		case usualB && b.Firm, a.Firm && !usualA:
 			Assume(b, true)
-		case usualA:
+		case usualA && a.Firm, b.Firm && !usualB:
 			Assume(a, true)
 		default:
 			// Which of them holds is left to a later guess.

@@ -244,7 +244,11 @@ func Search(v Value, match func(Value) bool) {
 			return
 		}
 		if _, isFunc := v.(*Closure); !isFunc {
-			Referents(v, func(next Value) { queue = append(queue, next) })
+			Referents(v, func(next Value) {
+				if len(queue) < maxSearched {
+					queue = append(queue, next)
+				}
+			})
 		}
 	}
 }

@@ -143,6 +143,10 @@ var telemetry = []Library{
 		Resources: []Resource{provider("meter provider", "MeterProvider", "NewPeriodicReader")},
 	},
 	{
+		Name: "OpenTelemetry from a configuration file", Packages: list("go.opentelemetry.io/contrib/otelconf"),
+		Resources: []Resource{provider("OpenTelemetry SDK", "SDK")},
+	},
+	{
 		Name: "OpenTelemetry logs", Packages: list("go.opentelemetry.io/otel/sdk/log"),
 		Resources: []Resource{provider("logger provider", "LoggerProvider", "NewBatchProcessor")},
 	},

@@ -33,14 +33,13 @@ func (p *Program) buildsAt(block *ir.Block, depth int) bool {
 func (p *Program) buildsWithin(block *ir.Block, depth int) bool {
 	found := false
 	ir.Inspect(block, func(n ir.Node) bool {
-		if t := madeType(n); t != nil {
-			decl := p.types[t.Name]
-			if decl == nil && p.DependencyOf(t.Name).Capable() {
-				decl = p.SourceType(t.Name)
-			}
-			found = found || p.Table.ServerType(t.Name) != nil || decl != nil && slices.ContainsFunc(decl.Methods, p.starts)
-		}
 		switch n := n.(type) {
+		case *ir.StructLit:
+			decl := p.types[n.Type.Name]
+			if decl == nil && p.DependencyOf(n.Type.Name).Capable() {
+				decl = p.SourceType(n.Type.Name)
+			}
+			found = found || p.Table.ServerType(n.Type.Name) != nil || decl != nil && slices.ContainsFunc(decl.Methods, p.starts)
 		case *ir.Call:
 			found = found || len(n.Sig.Results) > 0 && p.Table.ServerType(n.Sig.Results[0].Named()) != nil
 		case *ir.FuncRef:

@@ -45,25 +45,12 @@ func (p *Program) TypeDistance(t *ir.Type) int {
 func (p *Program) MakerDistance(fn *ir.Func) int {
 	least := p.Distance(fn)
 	ir.Inspect(fn.Body, func(n ir.Node) bool {
-		if t := madeType(n); t != nil {
-			least = min(least, p.TypeDistance(t))
+		if literal, ok := n.(*ir.StructLit); ok {
+			least = min(least, p.TypeDistance(literal.Type))
 		} else if call, ok := n.(*ir.Call); ok && len(call.Sig.Results) > 0 {
 			least = min(least, p.TypeDistance(call.Sig.Results[0]))
 		}
 		return least > 0
 	})
 	return least
-}
-
-// madeType returns the struct that a literal or a call of new makes, or nil.
-func madeType(n ir.Node) *ir.Type {
-	switch n := n.(type) {
-	case *ir.StructLit:
-		return n.Type
-	case *ir.Addr:
-		if zero, ok := n.X.(*ir.Zero); ok && zero.Type.Kind == ir.Struct {
-			return zero.Type
-		}
-	}
-	return nil
 }

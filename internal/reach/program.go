@@ -30,8 +30,10 @@ type Program struct {
 	deps ir.Dependencies
 	// These hold what has been worked out about dependencies, by path or by full name.
 	dependencies, declaring, dotted, described, starting, plugins, builds, calling sync.Map
-	importedOnce, subscribingOnce                                                  sync.Once
-	imported, subscribing                                                          []*Dependency
+	// implementing holds the methods behind each call through an interface.
+	implementing                  sync.Map
+	importedOnce, subscribingOnce sync.Once
+	imported, subscribing         []*Dependency
 
 	workIndex
 
@@ -128,6 +130,10 @@ func (p *Program) Implementations(ref *ir.MethodRef) []*ir.Func {
 }
 
 func (p *Program) implementations(ref *ir.MethodRef, iface *ir.Type) []*ir.Func {
+	if cached, ok := p.implementing.Load(ref); ok {
+		found, _ := cached.([]*ir.Func)
+		return found
+	}
 	var found []*ir.Func
 	for _, decl := range p.byMethod[ref.Name] {
 		method, _ := decl.Method(ref.Name)
@@ -136,6 +142,7 @@ func (p *Program) implementations(ref *ir.MethodRef, iface *ir.Type) []*ir.Func 
 			found = append(found, fn)
 		}
 	}
+	p.implementing.Store(ref, found)
 	return found
 }
 

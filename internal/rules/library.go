@@ -38,7 +38,7 @@ func (t *path) userCanFix(f finding.Finding) bool {
 			return s.Stop != nil && s.Stop.Pos == call && (s.Stop.Optional || t.drainsElsewhere()) ||
 				slices.ContainsFunc(s.Drains, func(d *timeline.Drain) bool { return d.Pos == call && d.Optional })
 		})
-	case finding.UnbufferedSignal, finding.UncatchableSignal, finding.AnySignalStops, finding.ResourceNotClosed:
+	case finding.UnbufferedSignal, finding.UncatchableSignal, finding.AnySignalStops, finding.ResourceNotClosed, finding.WorkerNotAwaited:
 		return false
 	}
 	// Any other fault is the user's if one of its steps is.

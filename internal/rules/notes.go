@@ -27,6 +27,9 @@ func (in *checker) readNotes() {
 			f = at(site, finding.SeverityNote, use.Text+" in a request handler ends the process with no drain, so the other requests in flight are lost",
 				"answer with an error, or start the ordinary shutdown")
 			f.Rule = finding.ExitWithoutShutdown
+		case slices.ContainsFunc(use.Signals, isUncatchable) && !slices.ContainsFunc(in.Paths, func(p *timeline.Path) bool { return p.Ran[use.Pos] }):
+			f = uncatchable(site, use.Signals)
+			f.Rule = finding.UncatchableSignal
 		default:
 			continue
 		}

@@ -32,6 +32,8 @@ type Call struct {
 	InHandler bool
 	// Background is true if its first argument is written as a context that never ends.
 	Background bool
+	// Signals are those that it names, if it subscribes.
+	Signals []shutdown.Signal
 }
 
 // A Scope says how much of a program's life a run has seen, and so what may be claimed from it.
