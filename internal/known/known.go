@@ -43,6 +43,8 @@ type Library struct {
 	// Side is true if its handlers only serve metrics, profiles or health.
 	Side bool `json:"side,omitempty"`
 
+	// Source is true for a version that differs from the others of its library, and is read from its source.
+	Source bool `json:"-"`
 	// ExitsOnError exit if their first argument is not nil.
 	ExitsOnError []string `json:"-"`
 	// ExitChains start a chain of calls whose last one exits.

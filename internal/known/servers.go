@@ -36,6 +36,7 @@ var servers = []Library{
 		}},
 		Exits: list("Logger.Fatal*"), Panics: list("Logger.Panic*"), Harmless: list("Logger.*"),
 	},
+	{Name: "echo v5", Packages: list("github.com/labstack/echo/v5"), Source: true},
 	{
 		Name: "fasthttp", Packages: list("github.com/valyala/fasthttp"),
 		Servers: []Server{

@@ -124,18 +124,18 @@ type Table struct {
 }
 
 type indexed struct {
-	side  bool
-	calls []Call
+	side, source bool
+	calls        []Call
 }
 
 // NewTable returns the built-in table, with a team's own libraries ahead of it.
 func NewTable(own []Library) *Table {
 	t := &Table{byPackage: map[string][]*indexed{}, literals: map[string]*Resource{}, servers: map[string]*Server{}}
 	for _, l := range slices.Concat(own, Libraries()) {
-		entry := &indexed{side: l.Side, calls: l.Calls()}
+		entry := &indexed{side: l.Side, source: l.Source, calls: l.Calls()}
 		for _, pkg := range l.Packages {
 			t.byPackage[pkg] = append(t.byPackage[pkg], entry)
-			if plain := Unversioned(pkg); plain != pkg {
+			if plain := Unversioned(pkg); plain != pkg && !l.Source {
 				t.byPackage[plain] = append(t.byPackage[plain], entry)
 			}
 			for i, r := range l.Resources {
@@ -188,7 +188,17 @@ func (t *Table) IsSide(name string) bool {
 func (t *Table) Literal(typeName string) *Resource { return t.literals[Unversioned(typeName)] }
 
 // ServerType returns the server that the named type is, or nil.
-func (t *Table) ServerType(typeName string) *Server { return t.servers[Unversioned(typeName)] }
+func (t *Table) ServerType(typeName string) *Server {
+	server := t.servers[Unversioned(typeName)]
+	if server != nil && t.isSource(typeName[:strings.LastIndexByte(typeName, '.')]) {
+		return nil
+	}
+	return server
+}
+
+func (t *Table) isSource(importPath string) bool {
+	return slices.ContainsFunc(t.byPackage[importPath], func(l *indexed) bool { return l.source })
+}
 
 // libraries calls match for each library that name may be in, the closest first, until it returns true.
 func (t *Table) libraries(name string, match func(l *indexed, rest string) bool) bool {
@@ -201,7 +211,13 @@ func (t *Table) libraries(name string, match func(l *indexed, rest string) bool)
 		splits = append(splits, dot)
 	}
 	for _, dot := range splits {
-		if in(name[:dot], name[dot+1:]) || in(Unversioned(name[:dot]), name[dot+1:]) {
+		if in(name[:dot], name[dot+1:]) {
+			return true
+		}
+		if t.isSource(name[:dot]) {
+			return false
+		}
+		if in(Unversioned(name[:dot]), name[dot+1:]) {
 			return true
 		}
 	}

@@ -31,7 +31,7 @@ func TestLookup(t *testing.T) {
 		{"no major version", "k8s.io/klog.Fatalf", known.Exit},
 		{"a major version in the middle", "github.com/jackc/pgx/v6/pgxpool.New", known.Open},
 		{"a version's own entry: v4", "github.com/labstack/echo/v4.Echo.Start", known.Serve},
-		{"a version's own entry: v5", "github.com/labstack/echo/v5.Echo.Start", known.OwnerRun},
+		{"a version that is read from its source: v5", "github.com/labstack/echo/v5.Echo.Start", known.NoRole},
 		{"the root of a tree", "example.com/platform.Die", known.Exit},
 		{"deep in a tree", "example.com/platform/a/b.Die", known.Exit},
 		{"beside a tree", "example.com/platforms.Die", known.NoRole},

@@ -199,7 +199,7 @@ func (c *call) noteStopCall(activity known.Activity) {
 	case activity == known.Unsubscribes || activity == known.Settles:
 		c.stopCallbacks(activity == known.Settles)
 	case c.entry.Role != known.Drain && c.entry.Role != known.Stop && modelFor(c.Callee) == nil:
-		c.stoppedOthers = c.stoppedOthers || stopMethods.MatchString(c.name())
+		c.stoppedOthers = c.stoppedOthers || stops(c.name())
 	}
 }
 

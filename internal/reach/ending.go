@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"go/token"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func (p *Program) ending(list []ir.Stmt, depth int) Ending {
 		case ending != FallsThrough:
 			return ending
 		}
-		mayLeave = mayLeave || i+1 < len(list) && p.maySucceed(s)
+		mayLeave = mayLeave || i+1 < len(list) && p.maySucceed(s, depth)
 	}
 	return FallsThrough
 }
@@ -60,7 +61,7 @@ func (p *Program) ending(list []ir.Stmt, depth int) Ending {
 func (p *Program) stmtEnding(s ir.Stmt, depth int) Ending {
 	switch s := s.(type) {
 	case *ir.Return:
-		if returnsNewError(s) {
+		if p.returnsNewError(s, depth) {
 			return Fails
 		}
 		return Returns
@@ -80,10 +81,10 @@ func (p *Program) stmtEnding(s ir.Stmt, depth int) Ending {
 }
 
 // maySucceed reports whether s holds a return that is no failure.
-func (p *Program) maySucceed(s ir.Stmt) bool {
+func (p *Program) maySucceed(s ir.Stmt, depth int) bool {
 	found := false
 	ir.Inspect(s, func(n ir.Node) bool {
-		if ret, ok := n.(*ir.Return); ok && !returnsNewError(ret) {
+		if ret, ok := n.(*ir.Return); ok && !p.returnsNewError(ret, depth) {
 			found = true
 		}
 		_, isExpr := n.(ir.Expr)
@@ -134,13 +135,23 @@ func KeepsNewError(block *ir.Block) bool {
 	return ok && makesError(call) && call.Sig.Results[0].IsError()
 }
 
-func returnsNewError(ret *ir.Return) bool {
+// onlyFails reports whether a call is that of a function whose code returns nothing but new errors.
+func (p *Program) onlyFails(call *ir.Call, depth int) bool {
+	ref, ok := call.Fun.(*ir.FuncRef)
+	if !ok || len(call.Sig.Results) != 1 || depth >= maxExitDepth {
+		return false
+	}
+	fn := cmp.Or(p.funcs[ref.Name], p.callee(ref.Name, ref.Pos))
+	return fn != nil && len(fn.Body.List) == 1 && p.ending(fn.Body.List, depth+1) == Fails
+}
+
+func (p *Program) returnsNewError(ret *ir.Return, depth int) bool {
 	if !ret.ReturnsError || len(ret.Values) == 0 {
 		return false
 	}
 	switch last := ret.Values[len(ret.Values)-1].(type) {
 	case *ir.Call:
-		return makesError(last)
+		return makesError(last) || p.onlyFails(last, depth)
 	case *ir.Global:
 		return strings.HasPrefix(strings.ToLower(ir.BareName(last.Name)), "err")
 	case *ir.Addr, *ir.StructLit:

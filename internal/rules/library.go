@@ -38,8 +38,10 @@ func (t *path) userCanFix(f finding.Finding) bool {
 			return s.Stop != nil && s.Stop.Pos == call && (s.Stop.Optional || t.drainsElsewhere()) ||
 				slices.ContainsFunc(s.Drains, func(d *timeline.Drain) bool { return d.Pos == call && d.Optional })
 		})
-	case finding.UnbufferedSignal, finding.UncatchableSignal, finding.AnySignalStops, finding.ResourceNotClosed, finding.WorkerNotAwaited:
+	case finding.UnbufferedSignal, finding.UncatchableSignal, finding.AnySignalStops, finding.ResourceNotClosed:
 		return false
+	case finding.WorkerNotAwaited:
+		return slices.ContainsFunc(t.Workers, func(w *timeline.Worker) bool { return w.Go.Pos == call && !w.Loop.InDependency() })
 	}
 	// Any other fault is the user's if one of its steps is.
 	return slices.ContainsFunc(f.Related[1:], func(r finding.Related) bool { return !r.Pos.InDependency() })
