@@ -49,11 +49,11 @@ func (g *goroutine) recordDecision(pos finding.Position, arms []interp.Arm, chos
 	}
 }
 
-// computes reports whether a block assigns or returns something.
+// computes reports whether a block assigns, returns, sends or starts something.
 func computes(body *ir.Block) bool {
 	return contains(body, func(n ir.Node) bool {
 		switch n.(type) {
-		case *ir.Assign, *ir.Return:
+		case *ir.Assign, *ir.Return, *ir.Send, *ir.Go:
 			return true
 		}
 		return false

@@ -88,6 +88,10 @@ func (c *call) touch() {
 
 // mayLast reports whether the call could go on until the signal. A function that works out a value does not.
 func (c *call) mayLast() bool {
+	if fn, ok := interp.Unwrap(c.recv).(*interp.Unknown); ok && c.Callee == "" && fn.Type.Kind == ir.Function {
+		// A group of actors calls them all by one name.
+		return len(c.sig.Results) == 1 && c.sig.Results[0].IsError() && c.Goroutine != c.Main
+	}
 	computes := c.recv == nil && !c.sig.Unresolved && slices.ContainsFunc(c.sig.Results, (*ir.Type).IsScalar) && !slices.ContainsFunc(c.sig.Results, (*ir.Type).IsError)
 	return !computes && (c.isNamed(lastingWords) || c.name() == "Listen" && c.recv != nil)
 }
