@@ -89,6 +89,7 @@ func (c *checker) namedType(n *node, d *declaration, name string) (*ir.TypeDecl,
 
 // localType finds a type that a function declares.
 func (c *checker) localType(n *node, name string) (*ir.TypeDecl, error) {
+	c.read(c.ctx, n)
 	all := slices.Concat(append(slices.Collect(maps.Values(n.outline.declarations)), n.outline.inits)...)
 	slices.SortFunc(all, func(a, b *declaration) int { return cmp.Compare(a.order, b.order) })
 	for _, d := range all {
@@ -235,7 +236,7 @@ func (c *checker) settle(n *node) error {
 	switch {
 	case err != nil:
 	case count > MaxDeclarations:
-		err = fmt.Errorf("it needs more than the limit of %d declarations of package %s", MaxDeclarations, n.path)
+		err = fmt.Errorf("cannot type-check package %s: %w", n.path, errTooManyDeclarations)
 	case count > 0 && n.path != "unsafe":
 		err = c.add(n, outlineConfig(), files, nil)
 	}
@@ -353,6 +354,9 @@ func (c *checker) parseWhole(n *node, d *declaration) (*sourceFile, ast.Decl, er
 	group, isGroup := decl.(*ast.GenDecl)
 	if decl == nil || isGroup && int(d.spec) >= len(group.Specs) {
 		line := f.tokens.PositionFor(f.tokens.Pos(int(d.start)), false).Line
+		if d.end-d.start > MaxDeclarationSize {
+			return nil, nil, fmt.Errorf("the declaration at %s:%d is larger than the limit of %d MiB", f.header.name, line, MaxDeclarationSize>>20)
+		}
 		return nil, nil, fmt.Errorf("the declaration at %s:%d is not valid Go, or nests deeper than the limit of %d", f.header.name, line, MaxSyntaxDepth)
 	}
 	if isGroup && group.Lparen.IsValid() {

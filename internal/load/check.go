@@ -113,9 +113,11 @@ func (g *graph) checkDependency(ctx context.Context, n *node) {
 	if n.outline != nil && n.outline.name == "" {
 		return // it has no file for this platform
 	}
-	files := n.takeUnchecked(func(d *declaration) ast.Decl { return d.parse().syntax })
-	pkg := types.NewPackage(n.path, n.name)
-	if err := g.typeCheck(ctx, n, pkg, outlineConfig(), files, nil); err != nil {
+	pkg, err := types.NewPackage(n.path, n.name), errTooManyDeclarations
+	if len(n.unchecked) <= MaxDeclarations {
+		err = g.typeCheck(ctx, n, pkg, outlineConfig(), n.takeUnchecked(func(d *declaration) ast.Decl { return d.parse().syntax }), nil)
+	}
+	if err != nil {
 		n.faults = append(n.faults, newCause(finding.Position{}, "cannot type-check package %s: %v", n.path, err))
 		return
 	}
@@ -248,6 +250,8 @@ func (g *graph) typeCheck(ctx context.Context, n *node, pkg *types.Package, conf
 }
 
 var errTooSlow = errors.New("it " + finding.OutOfTime)
+
+var errTooManyDeclarations = fmt.Errorf("more than the limit of %d of its declarations are needed", MaxDeclarations)
 
 func recovering(f func()) (err error) {
 	defer func() {

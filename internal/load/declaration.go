@@ -79,6 +79,9 @@ func (d *declaration) isCall() bool {
 const declarationPrefix = "package p;"
 
 func parseDeclaration(fset *token.FileSet, text string) ast.Decl {
+	if len(text) > MaxDeclarationSize {
+		return nil
+	}
 	file, err := parser.ParseFile(fset, "", declarationPrefix+text, parser.SkipObjectResolution)
 	if err != nil || len(file.Decls) != 1 || len(text) > MaxSyntaxDepth && tooDeep(file) != nil {
 		return nil

@@ -40,9 +40,11 @@ const (
 	// MaxConstantBytes is the total length of the constant strings that one
 	// package joins with +.
 	MaxConstantBytes = 64 << 20
-	// MaxDeclarations is the number of a dependency's declarations that one
-	// of its functions may need.
+	// MaxDeclarations is the number of a dependency's declarations that the
+	// user's code, or one function of a dependency, may need.
 	MaxDeclarations = 100_000
+	// MaxDeclarationSize is the size of a dependency's largest declaration, in bytes.
+	MaxDeclarationSize = 3 << 20
 	// MaxCheckTime is how long one package may take to type-check. It gets
 	// as long again for each full million tokens.
 	MaxCheckTime = 10 * time.Second

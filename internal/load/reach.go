@@ -49,7 +49,8 @@ func (g *graph) keep(ctx context.Context, n *node, name string, want extent) {
 
 func (g *graph) keepDeclaration(ctx context.Context, n *node, d *declaration) {
 	n.mu.Lock()
-	had := n.kept[d]
+	// Past the limit the package is refused.
+	had := n.kept[d] || len(n.unchecked) > MaxDeclarations
 	if !had {
 		n.kept[d], n.unchecked = true, append(n.unchecked, d)
 	}
