@@ -147,7 +147,7 @@ func (n *node) takeUnchecked(syntax func(*declaration) ast.Decl) []*ast.File {
 
 // emptyFile returns a file with only those imports of header that are in use.
 func (n *node) emptyFile(header *outlineFile) *ast.File {
-	imports := &ast.GenDecl{Tok: token.IMPORT}
+	imports := &ast.GenDecl{Tok: token.IMPORT, Rparen: header.Package} // without that, an empty group has no end
 	file := &ast.File{Package: header.Package, Name: header.Name, Decls: []ast.Decl{imports}}
 	for _, spec := range header.Imports {
 		if n.specs[spec] {

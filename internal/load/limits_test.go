@@ -56,6 +56,7 @@ func FuzzDependency(f *testing.F) {
 	f.Add("type T[K any] struct{ U }\ntype U = *V\ntype V struct{ A int `a:\"b\"` }\nfunc (t T[K]) M() { type L int }\nfunc Run() { T[int]{}.M() }")
 	f.Add("const (A = iota; B)\nvar (X, Y = f(); _ = f())\nfunc f() (int, [B]string)\nfunc init() { for X := range 3 { defer func() { _ = X }() } }")
 	f.Add("")
+	f.Add("var(_=f())\nfunc f")
 	env, err := New(Config{}).goCommand.environment(f.Context())
 	must(f, err)
 	f.Fuzz(func(t *testing.T, code string) {
