@@ -146,6 +146,8 @@ func (u *unit) addFixes(findings []finding.Finding, room time.Duration) {
 	fixer := gofix.New(u.fsys)
 	for i, f := range findings {
 		if f.Request.Kind != 0 {
+			// The other programs that may call an imported package are out of sight.
+			f.Request.Shared = u.files[f.Request.Pos.File] == nil
 			findings[i].Fix = fixer.Fix(f.Request, room)
 		}
 	}

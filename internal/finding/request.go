@@ -18,7 +18,7 @@ type FixRequest struct {
 	Library string
 	// After is the call that this one has to follow, for FixMoveAfter, or the wait that the drain has to, for FixDrainOnSignal.
 	After Position
-	// Shared is true if the function that makes the call has several callers in one program.
+	// Shared is true if the function that makes the call has, or may have, callers that are not at fault.
 	Shared bool
 }
 

@@ -19,12 +19,12 @@ import (
 	"github.com/gracelint/gracelint/internal/rulebook"
 )
 
-// A pair is a page's bad example, and one that mends it.
+// A pair is a page's bad example, and one without its fault.
 type pair struct {
 	page rulebook.Page
-	// name is that of the mended example: "good" or "fixed".
-	name        string
-	bad, mended example
+	// name is that of the sound example: "good" or "fixed".
+	name       string
+	bad, sound example
 }
 
 // TestByExecution puts each page's bad example on trial beside the good one,
@@ -50,7 +50,7 @@ func TestByExecution(t *testing.T) {
 	// Files come first: a script cannot be run while another child holds it open for writing.
 	launches := make([][2]launch, len(pairs))
 	for i, p := range pairs {
-		launches[i] = [2]launch{program.install(t, p.bad), program.install(t, p.mended)}
+		launches[i] = [2]launch{program.install(t, p.bad), program.install(t, p.sound)}
 	}
 	// The trials mostly wait, so all run at once, whatever -parallel says.
 	var running sync.WaitGroup
@@ -62,10 +62,10 @@ func TestByExecution(t *testing.T) {
 					t.Skip(noContainers)
 				}
 				trial := trials[p.page.Rule]
-				bad, mended := launches[i][0], launches[i][1]
+				bad, sound := launches[i][0], launches[i][1]
 				bad.env = append(bad.env, "CIRCUMSTANCE="+trial.circumstance)
-				mended.env = append(mended.env, "CIRCUMSTANCE="+trial.circumstance)
-				trial.run(start(t, "bad", bad), start(t, p.name, mended))
+				sound.env = append(sound.env, "CIRCUMSTANCE="+trial.circumstance)
+				trial.run(start(t, "bad", bad), start(t, p.name, sound))
 			})
 		})
 	}
@@ -80,9 +80,9 @@ func fixedExample(t *testing.T, p rulebook.Page, bad example) example {
 		pod := "terminationGracePeriodSeconds: 7\ncontainers: [{name: api, image: example.com/api}]\n"
 		bad = bad.with([]rulebook.Snippet{{Language: "yaml", Text: pod}})
 	}
-	fixed, mended := bad.fixed(t)
-	if !mended {
-		t.Fatalf("%s: --fix does not mend the bad example", p.Rule)
+	fixed, works := bad.fixed(t)
+	if !works {
+		t.Fatalf("%s: --fix does not work on the bad example", p.Rule)
 	}
 	return fixed
 }
@@ -112,7 +112,7 @@ func link(t *testing.T, pairs []pair) program {
 	var p program
 	all := example{"go.mod": goMod, "helpers.go": pairs[0].bad["helpers.go"], "dispatch.go": string(dispatch)}
 	for _, pair := range pairs {
-		for _, e := range []example{pair.bad, pair.mended} {
+		for _, e := range []example{pair.bad, pair.sound} {
 			if e["helpers.go"] != all["helpers.go"] {
 				t.Fatalf("%s: the fix changed the helpers, which all examples share", pair.page.Rule)
 			}

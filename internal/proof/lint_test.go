@@ -19,7 +19,7 @@ import (
 )
 
 // TestPages lints each page's examples: the bad one has its rule's fault and no
-// other, the good one has none, and --fix mends the bad one if the page says so.
+// other, the good one has none, and --fix works on the bad one if the page says so.
 func TestPages(t *testing.T) {
 	for _, p := range rulebook.Pages() {
 		t.Run(string(p.Rule), func(t *testing.T) {
@@ -27,8 +27,8 @@ func TestPages(t *testing.T) {
 			bad, good := examplesOf(p)
 			lint(t, bad.write(t)).expect(t, "the bad example", p.Rule)
 			lint(t, good.write(t)).expect(t, "the good example")
-			if _, mended := bad.fixed(t); mended != p.Fixable {
-				t.Errorf("--fix mends the bad example: %t; the page says that there is a fix: %t", mended, p.Fixable)
+			if _, works := bad.fixed(t); works != p.Fixable {
+				t.Errorf("--fix works on the bad example: %t; the page says that there is a fix: %t", works, p.Fixable)
 			}
 		})
 	}
