@@ -16,7 +16,7 @@ type queueState struct {
 	// write is the first thing that a worker has stored for an item of it.
 	write  ir.Site
 	worker *Goroutine
-	// marks are the steps of the last to receive from it, which a sender learns: a channel may be a semaphore.
+	// marks are the steps of those that have received from it, which a sender learns: a channel may be a semaphore.
 	marks []*interp.Step
 }
 
@@ -83,7 +83,7 @@ func isItemType(t *ir.Type) bool {
 // dequeue has g, which has received from c, work on the job of that item.
 func (g *Goroutine) dequeue(c *interp.Chan) {
 	state := chanStateOf(c)
-	state.marks = g.Now.Steps
+	state.marks = interp.Time{Steps: state.marks}.Merge(g.Now).Steps
 	if len(state.jobs) == 0 || len(g.endlessLoops()) == 0 || g.job != nil && g.job.request != nil && g.job.request.goroutine == g {
 		return
 	}
