@@ -57,9 +57,9 @@ func (g *goroutine) guessAtWork(arms []interp.Arm, open []int) (int, bool) {
 	if !g.AtJob() {
 		return 0, false
 	}
-	g.CountJobStep()
 	g.BlindOps++
-	if exit, ok := g.wayOut(arms, open); ok {
+	exit, leaves := g.wayOut(arms, open)
+	if g.CountJobStep(); leaves {
 		return exit, true
 	}
 	open = presumed(arms, open)

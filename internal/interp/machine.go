@@ -66,6 +66,8 @@ type Goroutine struct {
 	// The host sets Returned to mark the result of a call. Passing is that mark while the goroutine
 	// makes a call whose arguments held the marked one, as in f(marked()).
 	Returned, Passing State
+	// Amend, if it is set, may change the results of a call that rest on a guess.
+	Amend func(fn *ir.Func, results Tuple)
 
 	Now     Time
 	Waiting *Wait

@@ -13,6 +13,9 @@ func (g *Goroutine) resultsOf(f *Frame, guessed bool) Value {
 			results[i] = g.asDefault(c.Value, f.Func.Sig.Results[i])
 		}
 	}
+	if guessed && g.Amend != nil {
+		g.Amend(f.Func, results)
+	}
 	return results.Result()
 }
 

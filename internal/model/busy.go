@@ -18,7 +18,7 @@ const (
 )
 
 // leavesWork is what makes an endpoint worth a request in a Busy run.
-const leavesWork = reach.Stores | reach.Spawns | reach.Queues | reach.SwapsContext
+const leavesWork = reach.Stores | reach.Spawns | reach.Queues | reach.Buffers | reach.SwapsContext
 
 // MakeBusy gives everything in the program a piece of work: its loops, consumers, schedulers, listeners and routes.
 // It reports false if that has stopped the program, and then names the cause among the timeline's Spoilers.
@@ -46,7 +46,15 @@ func (m *Process) MakeBusy() bool {
 		if e.work.Has(reach.Spawns | reach.Queues) {
 			m.fillQueues(e)
 		}
-		if m.put(e, true); !survives(i) {
+		var buffers []*buffer
+		if e.work.Has(reach.Buffers) && !slices.Contains(avoid, timeline.Background) {
+			buffers = m.findBuffers(e)
+		}
+		r := m.put(e, true)
+		for _, b := range buffers {
+			b.filler = r
+		}
+		if !survives(i) {
 			return false
 		}
 	}

@@ -19,6 +19,8 @@ type callbackState struct {
 	// running is the message of a Busy run, and idle is closed when the callback has returned from it.
 	running *job
 	idle    interp.Chan
+	// session is the context of a call that consumes by itself, if this is that call's.
+	session *contextValue
 }
 
 func (s *callbackState) stop(site ir.Site, drains bool) {
@@ -42,6 +44,10 @@ func (m *Process) deliverJobs() {
 		if r.deliveries != nil && !r.deliveries.Closed {
 			m.Offer(r.deliveries, interp.NewUnknown(interp.NoType), interp.Time{})
 		}
+		if r.channel != nil {
+			chanStateOf(r.channel).jobs = []*job{{origin: timeline.FromMessage, source: r.site.Pos, receiver: r, settled: r.settles}}
+			m.Offer(r.channel, interp.NewUnknown(interp.NoType), interp.Time{})
+		}
 		if r.callback != nil {
 			r.running = &job{origin: timeline.FromCallback, source: r.site.Pos, receiver: r, settled: r.settles}
 			m.start(r.site, interp.Time{}, func(g *Goroutine) {
@@ -53,10 +59,49 @@ func (m *Process) deliverJobs() {
 	}
 }
 
-// awaitCallbacks is the part of a connection's drain that waits for the messages in hand.
-func (g *Goroutine) awaitCallbacks(of *resource) {
+// claim has a session's handler take one message, in a Busy run. The session calls the result as it ends, which waits for the handler.
+func (c *call) claim(handler interp.Value, ctx *contextValue) (finish func()) {
+	if c.Scenario.Experiment.Kind != timeline.Busy || c.busy || ctx == nil {
+		return func() {}
+	}
+	r := &receiver{site: c.Site, source: c.recv, deliveries: &interp.Chan{Cap: 1}}
+	r.session, r.running = c.newContext(ctx, c.Site), &job{origin: timeline.FromMessage, source: c.Pos, receiver: r}
+	c.receivers = append(c.receivers, r)
+	c.spawn(c.Goroutine.Site, func(g *Goroutine) {
+		defer func() { g.Close(&r.idle) }()
+		if g.Join(c.Pos, &g.arrivals, r.session.done) != 0 {
+			return
+		}
+		if g.takeJob(r.running, nil); isFunc(handler) {
+			g.Apply(handler, r.session)
+		} else {
+			g.CallMethod(handler, "ConsumeClaim", c.Pos)
+		}
+	})
+	return func() {
+		c.cancelFrom(r.session, c.Site)
+		c.Close(r.deliveries)
+		c.Join(c.Pos, &r.idle)
+	}
+}
+
+// inSession answers the calls by which a session's handler gets its messages and its context.
+func (c *call) inSession(r *receiver) (interp.Value, bool) {
+	switch {
+	case strings.HasSuffix(c.Callee, "Claim.Messages"):
+		return r.deliveries, true
+	case strings.HasSuffix(c.Callee, "Session.Context"):
+		return r.session, true
+	case strings.HasSuffix(c.Callee, "Message.Ack"):
+		c.job.settled = true
+	}
+	return nil, false
+}
+
+// awaitCallbacks is the part of a connection's drain, or of a consumer group's close, that waits for the messages in hand.
+func (g *Goroutine) awaitCallbacks(of *resource, drains bool) {
 	for _, r := range g.receivers {
-		if r.running != nil && interp.StateBehind[resource](r.source) == of {
+		if r.running != nil && interp.StateBehind[resource](r.source) == of && (drains || r.session != nil) {
 			g.Join(r.site.Pos, &r.idle)
 		}
 	}

@@ -15,7 +15,9 @@ type receiver struct {
 	site       ir.Site
 	source     interp.Value
 	deliveries *interp.Chan
-	callback   interp.Value
+	// channel is the program's own, if it has given one.
+	channel  *interp.Chan
+	callback interp.Value
 	// settles is true if its messages need no acknowledgement.
 	settles bool
 	// closedBy is the call after which none can be acknowledged.
@@ -36,7 +38,7 @@ func (c *call) endDeliveries(r *resource, drains bool) {
 
 // closeDeliveries ends a receiver's messages, and with final, their acknowledgements too.
 func (c *call) closeDeliveries(r *receiver, final bool) {
-	if c.Close(r.deliveries); final && c.Signalled && r.deliveries != nil && !r.closedBy.Pos.IsValid() {
+	if c.Close(r.deliveries); final && c.Signalled && r.deliveries != nil && r.session == nil && !r.closedBy.Pos.IsValid() {
 		r.closedBy = c.Site
 	}
 }
@@ -163,7 +165,9 @@ func (c *call) session(ctx *contextValue, closed *interp.Chan) interp.Value {
 	if ctx != nil {
 		w.Cases = append(w.Cases, interp.Receiving(ctx.done)...)
 	}
+	finish := c.claim(handler, ctx)
 	c.Await(w)
+	finish()
 	c.CallMethod(handler, "Cleanup", c.Pos)
 	if w.Chosen == 0 {
 		return c.withError(&interp.Unknown{Type: interp.ErrorType, Default: &interp.Error{}, HasDefault: true})
@@ -179,7 +183,7 @@ func (c *call) subscribeToMessages() interp.Value {
 	r.handle = interp.Unwrap(interp.First(results))
 	for _, arg := range c.args {
 		if ch, ok := interp.Unwrap(arg).(*interp.Chan); ok {
-			ch.Foreign = true
+			ch.Foreign, r.channel = true, ch
 		} else if isFunc(arg) && r.callback == nil {
 			r.callback = arg
 			c.escapes = append(c.escapes, escape{v: arg, as: interp.FuncType, site: c.Site, handler: true})

@@ -28,6 +28,8 @@ type endpoint struct {
 	side bool
 }
 
+const unknownPath = "?"
+
 // Limits of the search for endpoints.
 const (
 	// maxWrapped is how many values are looked at for the router inside a handler, and maxWrapping how deep handlers wrap each other.
@@ -59,6 +61,9 @@ func (m *Process) endpointsBehind(e endpoint, seen map[*routes]bool) []*endpoint
 		return []*endpoint{&e}
 	}
 	seen[table] = true
+	if e.path == unknownPath {
+		e.path = ""
+	}
 	var found []*endpoint
 	for _, r := range table.list {
 		inner := e
@@ -69,7 +74,7 @@ func (m *Process) endpointsBehind(e endpoint, seen map[*routes]bool) []*endpoint
 		maps.Copy(inner.via, e.via)
 		// A sub-router sees the whole path, or what is left of it.
 		if own, known := urlPath(r.path); !known {
-			inner.path = "?"
+			inner.path = unknownPath
 		} else if inner.path = own; !strings.HasPrefix(own, e.path) {
 			inner.path = path.Join(e.path, own)
 		}

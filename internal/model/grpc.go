@@ -46,7 +46,7 @@ func (m *Process) methodsOf(root endpoint) []*endpoint {
 				continue
 			}
 			e := root
-			e.handler, e.method, e.path, e.work = service, fn, "?", m.Program.WorkOf(fn)
+			e.handler, e.method, e.path, e.work = service, fn, unknownPath, m.Program.WorkOf(fn)
 			e.side = root.side || method.Name == "Watch" && strings.HasSuffix(fn.Sig.Params[0].Named(), ".HealthCheckRequest")
 			for _, interceptor := range interceptorsOf(&e) {
 				e.work |= m.workOf(interceptor, maxWrapping)

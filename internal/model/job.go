@@ -32,8 +32,8 @@ type job struct {
 }
 
 type jobStep struct {
-	pos         finding.Position
-	transaction *interp.Unknown
+	site          ir.Site
+	inTransaction bool
 }
 
 // jobState is what a goroutine knows of the job that it works on.
@@ -110,7 +110,7 @@ func (g *Goroutine) isTicking() bool { return g.job.origin == timeline.FromTick 
 
 // noteStore holds the call if it is a write that the shutdown could cut short.
 func (c *call) noteStore(activity known.Activity) {
-	if !c.stores(activity) {
+	if !c.stores(activity) || c.onlyCounts() {
 		return
 	}
 	ctx, arg := c.storeContext()
@@ -126,8 +126,10 @@ func (c *call) noteStore(activity known.Activity) {
 	h := &hold{ContextUse: use, resource: interp.StateBehind[resource](c.recv)}
 	before := c.countStore()
 	c.batched = false
+	c.noteWritten(c.Pos)
 	switch {
 	case c.sawShutdown || c.Signalled && c.Goroutine == c.Main && j == nil:
+		c.flushedOtherwise = c.flushedOtherwise || !slices.ContainsFunc(c.buffers, func(b *buffer) bool { return b.write.Pos == c.Pos || !b.filler.answered })
 		// A write that it made before the signal too is one more lap, and no flush.
 		if h.lastFlush = true; before > 0 || j == nil && c.endedByShutdown(ctx) == nil {
 			return
@@ -169,12 +171,8 @@ func (c *call) countStore() int {
 
 // addStep records a write, and reports whether the job has made another before it.
 func (j *job) addStep(c *call) bool {
-	step := jobStep{pos: c.Pos}
-	if tx := c.transaction(); tx != nil {
-		step = jobStep{transaction: tx}
-	}
-	// Each lap begins a transaction of its own.
-	same := func(other jobStep) bool { return other == step || other.transaction != nil && step.transaction != nil }
+	step := jobStep{site: c.Site, inTransaction: c.inTransaction()}
+	same := func(other jobStep) bool { return other.site.Pos == c.Pos || other.inTransaction && step.inTransaction }
 	if !slices.ContainsFunc(j.steps, same) {
 		j.steps = append(j.steps, step)
 	}
@@ -256,6 +254,7 @@ func (m *Process) concludeJobs() {
 		}
 	}
 	m.concludeQueues()
+	m.concludeBuffers()
 	m.concludeCallbacks()
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/known"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 // A goroutine is followed through this many calls and guesses for one request or job.
@@ -49,6 +50,8 @@ func (c *call) atJob(activity known.Activity) (interp.Value, bool) {
 	case activity == known.Rejects:
 		requeues, known := interp.TruthOf(c.arg(len(c.args) - 1))
 		c.job.settled = c.job.settled || known && !requeues
+	case c.job.receiver != nil && c.job.receiver.session != nil:
+		return c.inSession(c.job.receiver)
 	case r == nil:
 	case c.entry.Role == known.Exit && c.Goroutine == r.goroutine:
 		// That a handler may exit is a finding of its own.
@@ -60,8 +63,12 @@ func (c *call) atJob(activity known.Activity) (interp.Value, bool) {
 	return nil, false
 }
 
-// CountJobStep gives up on a request that takes too long to follow, as if its goroutine had ended.
+// CountJobStep follows a call or a guess for a job. It gives up on a request that takes too long to follow, as if its goroutine had ended.
 func (g *Goroutine) CountJobStep() {
+	if g.AtJob() && g != g.Main && g.Scenario.Experiment.Kind == timeline.Busy {
+		// What is guessed about a job casts no doubt on whether the exit waits for it.
+		g.Now.Guessed, g.Now.AtLeast = false, false
+	}
 	if g.jobSteps++; g.jobSteps == maxJobSteps && g.job.request != nil && g.job.request.goroutine == g {
 		panic(&interp.Unwinding{})
 	}

@@ -45,7 +45,7 @@ func (m *Process) put(e *endpoint, inFlight bool) *request {
 	r := &request{endpoint: e, at: m.place(e), values: map[string]*interp.Unknown{}, inFlight: inFlight}
 	r.goroutine = m.start(ir.Site{Pos: r.at, Text: "a request", In: e.server.Serve.In}, interp.Time{}, func(g *Goroutine) {
 		r.base = g.newContext(e.server.base, g.Site)
-		r.ctx = r.base
+		r.ctx, g.Amend = r.base, g.presumeValid
 		// A server recovers from a handler's panic.
 		failed := g.Protect(func() { g.answer(r) })
 		r.answered = failed == nil && !e.server.idle.Closed
@@ -53,6 +53,25 @@ func (m *Process) put(e *endpoint, inFlight bool) *request {
 	})
 	r.goroutine.takeJob(&job{origin: timeline.FromRequest, source: r.at, request: r}, nil)
 	return r
+}
+
+// presumeValid takes back a refusal that rests on guesses about the request, as when a helper has found no user for its token.
+func (g *Goroutine) presumeValid(fn *ir.Func, results interp.Tuple) {
+	if g.Program.WorkOf(fn).Has(reach.Blocks|reach.Forwards) || g.Scenario.Experiment.Kind == timeline.PreStop {
+		return
+	}
+	// During the drain, an error may be the program's way to turn work down.
+	if last := len(results) - 1; last >= 0 && interp.IsError(results[last]) {
+		if g.job.request.inFlight && g.Signalled {
+			return
+		}
+		results[last] = interp.Success()
+	}
+	for i, t := range fn.Sig.Results {
+		if v := interp.Unwrap(results[i]); !t.IsError() && interp.IsZero(v) && (t.Kind != ir.Bool || !g.Signalled || !g.job.request.inFlight) {
+			results[i] = interp.NewUnknown(t)
+		}
+	}
 }
 
 func (g *Goroutine) answer(r *request) {

@@ -114,6 +114,7 @@ func (c *call) closeResource() interp.Value {
 		return c.results()
 	}
 	c.Close(&r.closed)
+	c.awaitCallbacks(r, false)
 	steps := len(c.StepLog)
 	c.waitOut(c.Site, ctx)
 	if r.Kind.Telemetry && c.Scenario.Request != timeline.Brief && ctx != nil && ctx.end == nil && ctx.deadline() == nil {
@@ -144,7 +145,7 @@ func (g *Goroutine) finishClosing(r *resource) {
 	if limit := r.Kind.Limit; g.Scenario.Request != timeline.Brief && limit.Default > 0 {
 		g.waitOut(r.Close.Site, g.limitedBy(limit, r.settings, r.Close.Site))
 	}
-	g.awaitCallbacks(r)
+	g.awaitCallbacks(r, true)
 	g.Busy(jobTime, r.Close.Pos)
 	r.Finished = true
 	g.Close(&r.closed)

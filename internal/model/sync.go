@@ -95,7 +95,11 @@ type once struct {
 	results interp.Value
 }
 
-type conditionVariable struct{ signalled *interp.Chan }
+type conditionVariable struct {
+	signalled *interp.Chan
+	// job is that of the last to signal it, which has left its work to whoever waits.
+	job *job
+}
 
 func init() {
 	register("sync", models{
@@ -144,6 +148,9 @@ func init() {
 				state.signalled = &interp.Chan{Foreign: true}
 			}
 			c.Receive(state.signalled, interp.NoType, c.Pos)
+			if state.job != nil && (c.job == nil || c.job.request == nil || c.job.request.goroutine != c.Goroutine) {
+				c.takeJob(state.job, nil)
+			}
 			c.CallMethod(locker, "Lock", c.Pos)
 			return nil
 		},
@@ -254,7 +261,11 @@ func onceFunc(c *call) interp.Value {
 }
 
 func wakeCondition(c *call) interp.Value {
-	c.Close(interp.StateOf[conditionVariable](c.recv).signalled)
+	state := interp.StateOf[conditionVariable](c.recv)
+	if state.job = nil; c.busy && c.AtJob() {
+		state.job = c.job
+	}
+	c.Close(state.signalled)
 	return nil
 }
 

@@ -29,6 +29,9 @@ type workState struct {
 	arrivals interp.Chan
 	holds    []*hold
 	queues   []*interp.Chan
+	buffers  []*buffer
+	// flushedOtherwise is true if the shutdown has made a write of its own after the drain, which may be a buffer's.
+	flushedOtherwise bool
 	// delayed are the timers of functions that jobs have put off.
 	delayed []*interp.Timer
 

@@ -16,6 +16,8 @@ var (
 	// sqlChangesNothing is what Exec may be given without storing anything that could be lost.
 	sqlChangesNothing = regexp.MustCompile(`(?i)^\s*(select|set|pragma|listen|unlisten|vacuum|analyze|refresh|show)\b`)
 	sqlDeletes        = regexp.MustCompile(`(?i)^\s*delete\b`)
+	// bookkeeping is a statement or a function that only notes when something was last used.
+	bookkeeping = regexp.MustCompile(`(?i)^\s*update\s+\S+\s+set\s+\W?last_?(seen|used|login|access|activ|visit)\w*\W?\s*=[^,]*$|^(set|update|touch|record|mark)\w*last(seen|used|login|access|activ|visit)`)
 	// A gRPC method is taken to store something by its verb.
 	storingMethod = regexp.MustCompile(`/(Create|Update|Upsert|Delete|Remove|Put|Set|Send|Publish|Add|Insert|Save|Store|Write|Record|Submit|Post|Charge|Notify)([A-Z]\w*)?$`)
 	// wrapsStream is the name of a function that returns its first argument with a buffer, an encoding or a limit.
@@ -47,6 +49,11 @@ func (c *call) stores(activity known.Activity) bool {
 	return c.entry.Role == known.Write || c.entry.Role == known.Buffer
 }
 
+// onlyCounts reports whether the call keeps a time of last use up to date, which nobody misses.
+func (c *call) onlyCounts() bool {
+	return bookkeeping.MatchString(c.statement()) || slices.ContainsFunc(c.Frames, func(f *interp.Frame) bool { return bookkeeping.MatchString(ir.BareName(f.Func.Name)) })
+}
+
 // statement returns the call's first text, without SQL's comments.
 func (c *call) statement() string {
 	for _, arg := range c.args {
@@ -62,14 +69,14 @@ func (c *call) onlyDeletes() bool {
 	return strings.HasPrefix(c.name(), "Delete") || sqlDeletes.MatchString(c.statement())
 }
 
-// transaction returns the transaction that the call is part of, or nil.
-func (c *call) transaction() *interp.Unknown {
+// inTransaction reports whether the call is a part of one.
+func (c *call) inTransaction() bool {
 	for u := range receiversOf(c.recv) {
 		if strings.HasPrefix(ir.BareName(u.Callee), "Begin") {
-			return u
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // outgoingMethod returns the method of an HTTP request that the program has made, or "".

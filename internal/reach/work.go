@@ -18,8 +18,10 @@ const (
 	// Stores writes to a pool, a producer, a file or another service.
 	Stores Work = 1 << iota
 	Spawns
-	// Queues sends on a channel.
+	// Queues sends on a channel, or signals a condition.
 	Queues
+	// Buffers appends to a slice under a lock.
+	Buffers
 	// Blocks waits on a channel, a timer or a connection.
 	Blocks
 	// Flushes sends a part of a response.
@@ -99,8 +101,11 @@ func (p *Program) settleWork(fn *ir.Func) Work {
 
 func (p *Program) ownWork(root ir.Node) Work {
 	var work Work
+	locks, appends := false, false
 	ir.Inspect(root, func(n ir.Node) bool {
 		switch n := n.(type) {
+		case *ir.Builtin:
+			appends = appends || n.Name == "append"
 		case *ir.FuncRef:
 			work |= p.refWork(n, n.Name)
 		case *ir.MethodRef:
@@ -113,6 +118,10 @@ func (p *Program) ownWork(root ir.Node) Work {
 			}
 			if n.Dynamic && n.Name == "Flush" {
 				work |= Blocks | Flushes
+			}
+			locks = locks || n.Name == "Lock"
+			if n.Func == "sync.Cond.Signal" || n.Func == "sync.Cond.Broadcast" {
+				work |= Queues
 			}
 			if n.Name == "ServeHTTP" {
 				work |= Forwards
@@ -146,6 +155,9 @@ func (p *Program) ownWork(root ir.Node) Work {
 		}
 		return true
 	})
+	if locks && appends {
+		work |= Buffers
+	}
 	return work
 }
 

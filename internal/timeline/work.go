@@ -73,7 +73,7 @@ type Task struct {
 	HandedOn, Settled bool
 	// Queue is where the channel that it went through is made, if there is one.
 	Queue finding.Position
-	// Write is what it was about to do. It is not valid for LeftBatched.
+	// Write is what it was about to do. It may not be known for LeftBatched.
 	Write Site
 	// ClosedUnder is a resource of its that was closed before the exit.
 	ClosedUnder *Resource
