@@ -95,6 +95,7 @@ type search struct {
 
 // branchOut queues the other ways of each fork that path, which was run from base, is the first to pass.
 func (s *search) branchOut(base Scenario, path Path) {
+	base.Sparing = path.Scenario.Sparing
 	base.Read = path.Scenario.Read
 	if path.overruled && !path.Variant && !base.DefaultsFirst && path.Serves() {
 		defaults := base

@@ -92,10 +92,27 @@ func (p Path) rank() int {
 	return stage*slices.Index([]reach.Effects{reach.Serves, reach.Subscribes, reach.Drains, 0}, p.missing()) + p.entered
 }
 
+// isStuckInLibrary reports whether the run has lost its way, and has read a library that only calls back. What such a
+// library waits for, as a cache waits for its first list, often comes from the network.
+func (p Path) isStuckInLibrary() bool {
+	lost := p.Outcome == timeline.GaveUp || p.Doubtful && p.Outcome != timeline.Exited
+	return lost && !p.Scenario.Sparing && slices.ContainsFunc(p.Scenario.Read, func(d *reach.Dependency) bool { return !d.Plain && !d.Capable() })
+}
+
 // Follow runs a scenario as far as it can be made to go. Where the run misses a server, a subscription or a drain that
 // lay ahead of one of its guesses, the nearest such guesses are taken the other way, and each that gets further is kept.
 func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	best, err := retry(ctx, program, scenario)
+	if err == nil && best.isStuckInLibrary() {
+		sparing := scenario
+		sparing.Sparing, sparing.Read = true, nil
+		var path Path
+		path, err = retry(ctx, program, sparing)
+		path.cost += best.cost
+		if best.cost = path.cost; path.rank() > best.rank() || path.rank() == best.rank() && len(path.Skips()) < len(best.Skips()) {
+			best, scenario = path, sparing
+		}
+	}
 	cost, limit := best.cost, best.cost+maxFlipSteps
 	tried := map[decision]bool{}
 	for err == nil && len(tried) < maxFlips && cost < limit && scenario.Entry == nil {

@@ -45,6 +45,8 @@ type Library struct {
 
 	// Source is true for a version that differs from the others of its library, and is read from its source.
 	Source bool `json:"-"`
+	// Unread is true for machinery that is large, and has no part in a shutdown but to call back. Its source is never run.
+	Unread bool `json:"-"`
 	// ExitsOnError exit if their first argument is not nil.
 	ExitsOnError []string `json:"-"`
 	// ExitChains start a chain of calls whose last one exits.

@@ -87,11 +87,13 @@ func manual() string {
 			}
 		}
 	}
-	var side, harmless []string
+	var side, harmless, unread []string
 	helpers := model.Modelled()
 	for _, l := range known.Libraries() {
 		switch {
 		case l.Source:
+		case l.Unread:
+			unread = append(unread, l.Packages...)
 		case l.Side:
 			side = append(side, l.Packages...)
 		case !listed[l.Name]:
@@ -105,6 +107,7 @@ func manual() string {
 	page.WriteString(paragraph("\nValues are also followed through the common functions of", slices.Sorted(maps.Keys(helpers))))
 	page.WriteString(paragraph("\n## Side servers\n\nA server needs no drain if all its routes are for metrics, profiles or health, by their paths or by handlers from", side))
 	page.WriteString(paragraph("\n## Harmless calls\n\nNothing is lost by passing a value to a logger above, or to the usual calls of", harmless))
+	page.WriteString(paragraph("\n## Not read\n\nA function that is given to one of these large libraries is taken to be called at any time:", unread))
 	return page.String()
 }
 

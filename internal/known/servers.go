@@ -152,6 +152,11 @@ var controlFlow = []Library{
 		Model: "each command that can serve, with its tags and bindings",
 	},
 	{Name: "kingpin", Packages: list("github.com/alecthomas/kingpin/v2"), Exits: list("Fatalf", "FatalUsage*", "*.Fatalf", "*.FatalUsage*"), ExitsOnError: list("FatalIfError", "*.FatalIfError"), Model: "commands, flags, variables and actions"},
+	{
+		Name: "Kubernetes informers and clients", Unread: true,
+		Packages: list("k8s.io/client-go/tools/cache", "k8s.io/client-go/informers/...", "k8s.io/client-go/dynamic/...", "k8s.io/client-go/kubernetes/...", "k8s.io/client-go/rest"),
+	},
+	{Name: "protobuf", Packages: list("google.golang.org/protobuf/..."), Unread: true},
 	{Name: "retry-go", Packages: list("github.com/avast/retry-go/v4"), CallsBack: list("Do", "DoWithData")},
 	{Name: "backoff", Packages: list("github.com/cenkalti/backoff/v4"), CallsBack: list("Retry*")},
 	{Name: "go-retry", Packages: list("github.com/sethvargo/go-retry"), CallsBack: list("Do")},

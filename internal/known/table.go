@@ -124,15 +124,15 @@ type Table struct {
 }
 
 type indexed struct {
-	side, source bool
-	calls        []Call
+	side, source, unread bool
+	calls                []Call
 }
 
 // NewTable returns the built-in table, with a team's own libraries ahead of it.
 func NewTable(own []Library) *Table {
 	t := &Table{byPackage: map[string][]*indexed{}, literals: map[string]*Resource{}, servers: map[string]*Server{}}
 	for _, l := range slices.Concat(own, Libraries()) {
-		entry := &indexed{side: l.Side, source: l.Source, calls: l.Calls()}
+		entry := &indexed{side: l.Side, source: l.Source, unread: l.Unread, calls: l.Calls()}
 		for _, pkg := range l.Packages {
 			t.byPackage[pkg] = append(t.byPackage[pkg], entry)
 			if plain := Unversioned(pkg); plain != pkg && !l.Source {
@@ -182,6 +182,11 @@ func (t *Table) Lookup(name string) Call {
 // IsSide reports whether a full name belongs to a library of metrics, profile or health handlers.
 func (t *Table) IsSide(name string) bool {
 	return t.libraries(name, func(l *indexed, _ string) bool { return l.side })
+}
+
+// IsUnread reports whether a package's source is never run.
+func (t *Table) IsUnread(importPath string) bool {
+	return t.libraries(importPath+".Name", func(l *indexed, _ string) bool { return l.unread })
 }
 
 // Literal returns the resource that a literal of the named type opens, or nil.

@@ -143,12 +143,19 @@ func (c *call) chooseCommand(named *command) *command {
 	}
 	rank := func(cmd *command) int {
 		rank := c.oracle.Score(c.Goroutine.Goroutine, c.Potential(cmd.action)&reach.Starts)
-		if slices.ContainsFunc(cmd.names, func(name string) bool { return strings.HasPrefix(name, "serve") || name == "start" || name == "run" }) {
+		if len(starting) > 1 && c.DistanceToServer(cmd.action) < reach.Far {
 			rank++
+		}
+		if slices.ContainsFunc(cmd.names, func(name string) bool { return strings.HasPrefix(name, "serve") || name == "start" || name == "run" }) {
+			rank += 2
 		}
 		return rank
 	}
-	slices.SortStableFunc(starting, func(a, b *command) int { return rank(b) - rank(a) })
+	ranks := map[*command]int{}
+	for _, cmd := range starting {
+		ranks[cmd] = rank(cmd)
+	}
+	slices.SortStableFunc(starting, func(a, b *command) int { return ranks[b] - ranks[a] })
 	return starting[c.oracle.Choose(c.Pos, len(starting), true)]
 }
 

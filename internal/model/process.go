@@ -30,6 +30,8 @@ type Scenario struct {
 	DefaultsFirst bool
 	// Read are the dependencies whose code is run from the start. An earlier run has found that they matter.
 	Read []*reach.Dependency
+	// Sparing reads a dependency only for a server or a signal, and not for the functions that close, write or wake.
+	Sparing bool
 }
 
 // An Oracle makes the guesses of the interpreter and of the models.

@@ -26,6 +26,14 @@ const (
 // leading are the effects for which a function that is handed to a library has to be followed there.
 const leading = reach.Starts | reach.Drains | reach.Stops | reach.Closes | reach.Opens | reach.Writes | reach.Acks | reach.Wakes
 
+// leads returns those of the leading effects that count in this run.
+func (m *Process) leads() reach.Effects {
+	if m.Scenario.Sparing {
+		return reach.Starts | reach.Drains | reach.Stops
+	}
+	return leading
+}
+
 // The operands of a call are searched this deep.
 const operandDepth = 3
 
@@ -61,7 +69,7 @@ func (c *call) extentToRead(d *reach.Dependency) extent {
 		return readNothing
 	case c.reads[d], c.startsByItself(d), c.handsOverLifecycle(), c.getsOwnValue(d):
 		return readPackage
-	case slices.ContainsFunc(c.sig.Results, c.isLifecycleType):
+	case slices.ContainsFunc(c.sig.Results, c.isLifecycleType) && (d.Capable() || !c.Scenario.Sparing):
 		if slices.ContainsFunc(c.sig.Results, func(t *ir.Type) bool { return c.Program.DependencyOf(t.Named()) == d }) {
 			return readPackage
 		}
@@ -139,7 +147,7 @@ func (c *call) handsOverLifecycle() bool {
 		}
 		stop, code = stop || c.isStop(arg), code || isFunc(arg)
 	}
-	return stop && code
+	return stop && code && !c.Scenario.Sparing
 }
 
 // isStop reports whether v is a context or a channel that a signal ends.
@@ -157,15 +165,15 @@ func (m *Process) isStop(v interp.Value) bool {
 func (m *Process) isLifecycle(v interp.Value, as *ir.Type, depth int) bool {
 	t := interp.TypeOf(v)
 	if t != nil && len(as.Methods) > 0 && m.typeOf(t.Named()) != nil {
-		return m.methodEffects(t, as.Methods).Has(leading &^ (reach.Wakes | reach.Writes))
+		return m.methodEffects(t, as.Methods).Has(m.leads() &^ (reach.Wakes | reach.Writes))
 	}
 	switch x := interp.Unwrap(v).(type) {
 	case interp.Scalar:
 		return t != nil && t.Name == signalType.Name
 	case *interp.Closure, *interp.External:
-		return !isRequestHandler(x) && m.Potential(x).Has(leading)
+		return !isRequestHandler(x) && m.Potential(x).Has(m.leads())
 	case *interp.Native:
-		return x.Closes != nil
+		return x.Closes != nil && !m.Scenario.Sparing
 	case *interp.Chan:
 		return x.Source == nil && m.IsSubscribed(x)
 	case *interp.Unknown:

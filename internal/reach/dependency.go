@@ -73,7 +73,7 @@ func (p *Program) Dependency(path string) *Dependency {
 	return remember(&p.dependencies, path, func() *Dependency {
 		d := &Dependency{Path: path, Plain: slices.Contains(plainPackages, path)}
 		d.Module, _ = p.deps.Module(path)
-		d.Readable = d.Module != "std" && len(p.Table.Describes(path)) == 0 && p.Table.Lookup(path+".Any").Pattern != "*"
+		d.Readable = d.Module != "std" && !p.Table.IsUnread(path) && len(p.Table.Describes(path)) == 0 && p.Table.Lookup(path+".Any").Pattern != "*"
 		d.capable = sync.OnceValue(func() bool { return d.Readable && p.mayStart(d) })
 		return d
 	})
