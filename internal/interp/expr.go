@@ -14,8 +14,18 @@ func (g *Goroutine) eval(e ir.Expr) Value {
 		return Scalar{Kind: e.Kind, Int: e.Int, Float: e.Float, Text: e.Text, Origin: Origin{At: &e.Pos}}
 	case *ir.Zero:
 		return g.Frame().zero(e.Type)
-	case *ir.Local, *ir.Global, *ir.FieldRef, *ir.Deref:
+	case *ir.Local, *ir.FieldRef, *ir.Deref:
 		return g.Load(g.place(e))
+	case *ir.Global:
+		v := g.Load(g.place(e))
+		// A variable that stands for a constant, and whose declaration was not read, is written where it is named.
+		if boxed, ok := v.(Iface); ok {
+			if s, ok := boxed.Value.(Scalar); ok && s.At == nil && e.Pos.IsValid() {
+				s.At = &e.Pos
+				return Iface{Type: boxed.Type, Value: s}
+			}
+		}
+		return v
 	case *ir.Index:
 		c, found := g.index(e, false)
 		if e.CommaOk {

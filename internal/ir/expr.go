@@ -51,6 +51,7 @@ type (
 	Global struct {
 		Name string
 		Type *Type
+		Pos  finding.Position
 	}
 	// FuncRef names a function. For a method expression, Method is the method's own name.
 	FuncRef struct {

@@ -163,7 +163,7 @@ func (l *lowerer) object(e ast.Expr, obj types.Object) ir.Expr {
 		return &ir.FuncRef{Ref: l.ref(e), Name: funcName(obj.Origin())}
 	case *types.Var:
 		if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
-			return &ir.Global{Name: qualified(obj), Type: l.typ(obj.Type())}
+			return &ir.Global{Name: qualified(obj), Type: l.typ(obj.Type()), Pos: l.pos(e.Pos())}
 		}
 		if slot, ok := l.fn.slot(obj); ok {
 			return &ir.Local{Slot: slot}
