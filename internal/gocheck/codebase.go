@@ -110,6 +110,7 @@ type Result struct {
 	Serves bool
 
 	commands []*command
+	harmless harmless
 }
 
 // Check runs the Go rules on the program as it is with nothing given. If ctx is done first, the result holds an error.
@@ -123,7 +124,7 @@ func (p *Program) Check(ctx context.Context, opts Options) Result {
 	s.runUnreached(p.calls().uses)
 	result := Result{Report: s.judge(p.Pos), Serves: slices.ContainsFunc(s.Paths, func(path *timeline.Path) bool { return path.Serves() })}
 	if s.err == nil {
-		result.commands = s.commands(result.Report)
+		result.commands, result.harmless = s.commands(result.Report), s.harmless
 		p.checked.Store(key, result)
 	}
 	return result

@@ -108,6 +108,7 @@ func (p *Program) judgePath(ctx context.Context, path explore.Path) (judged, err
 		path.Scenario.Signals = s.signals()
 		path, s.err = explore.Run(ctx, p.code(), path.Scenario)
 	}
+	s.spared = p.Check(ctx, Options{}).harmless
 	s.add(path, timeline.Whole)
 	return s.judged()
 }

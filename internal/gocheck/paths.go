@@ -26,6 +26,8 @@ type survey struct {
 	err error
 	// entries are the functions that have been run by themselves.
 	entries map[*ir.Func]bool
+	// spared are the experiments that it need not run, and harmless those of its own that showed nothing.
+	spared, harmless harmless
 }
 
 func newSurvey(ctx context.Context, code *reach.Program) *survey {
@@ -47,12 +49,16 @@ func (s *survey) add(path explore.Path, scope timeline.Scope) {
 				// Another run would only reach the same limit.
 				return path.Timeline
 			}
+			if s.spared.covers(conditions.Experiment.Kind, path.Timeline) {
+				return &timeline.Timeline{}
+			}
 			key := fmt.Sprint(conditions)
 			if others[key] == nil {
 				scenario := path.Scenario
 				scenario.Conditions = conditions
 				other, err := explore.Run(s.ctx, s.code, scenario)
 				others[key], s.err = other.Timeline, cmp.Or(s.err, err)
+				s.harmless.add(conditions.Experiment.Kind, path.Timeline, other.Timeline)
 			}
 			return others[key]
 		},

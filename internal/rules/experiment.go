@@ -41,7 +41,9 @@ func (t *path) busy() *timeline.Timeline {
 	}
 	if busy.Exit.Guessed || t.Exit.Guessed {
 		// A wait that was cut short, or released on a guess, may have been the one for them.
-		busy.LostTasks = nil
+		sure := *busy
+		sure.LostTasks = nil
+		return &sure
 	}
 	return busy
 }

@@ -40,6 +40,8 @@ type Leads struct {
 	MayOversleep, ReadsBlindly bool
 	// RanChild is true if the program of a container that stays up waited for a child, which was taken to end.
 	RanChild bool
+	// Parts are where the goroutines that were running as the signal came were started, and where the handlers are.
+	Parts []finding.Position
 	// Receivers are the places where goroutines were waiting on the signal's channel as it came.
 	Receivers []finding.Position
 	// Spoilers holds the endpoint whose request stopped the program before the signal, if one did.
