@@ -316,6 +316,9 @@ func timing(s *service.Service) (string, tone) {
 	if s.Budget.AtLeast {
 		needs += " or more"
 	}
+	if most := grace.Limit.Max; most > 0 && s.Margin.Needed(total) > most {
+		needs = "shorter waits, since " + grace.Limit.SetBy + " allows no more than " + budget.Format(most)
+	}
 	switch {
 	case known && grace.Period == 0:
 		return "The grace period is 0, so there is no time to shut down.", bad
