@@ -16,8 +16,7 @@ func (s *selection) verdicts(findings []finding.Finding) ([]verdict.Service, []v
 	}))
 	judge.Failures = verdict.Gaps(finding.Report{Errors: s.failures})
 	for _, p := range s.code.programs {
-		judge.Gaps[p.Program] = verdict.Gaps(p.report)
-		judge.WithoutHandler[p.Dir] = slices.ContainsFunc(p.report.Findings, func(f finding.Finding) bool { return f.Rule == finding.NoSignalHandler })
+		judge.AddProgram(p.Program, p.report)
 	}
 	all := judge.Services(slices.Concat(s.joined.Services, s.joined.Undeployed))
 

@@ -87,14 +87,14 @@ type Program struct {
 
 // A Judge holds the findings of a whole repository, by what they touch.
 type Judge struct {
-	// Gaps has, for each program, what its own check could not follow or read.
-	Gaps map[*link.Program][]finding.Skip
 	// Failures are those of the run as a whole, any of which may have hidden a fault.
 	Failures []finding.Skip
-	// WithoutHandler has the folders of the programs that were found to handle no signal, even if that finding is ignored or a note.
-	WithoutHandler map[string]bool
 
+	// gaps has, for each program, what its own check could not follow or read.
+	gaps   map[*link.Program][]finding.Skip
 	faults map[target][]finding.Rule
+	// unhandled has what was found to handle no signal, even if that finding is ignored or a note.
+	unhandled map[target]bool
 }
 
 // A target is a container, a whole workload, a program, or a program as its image starts it.
@@ -114,7 +114,7 @@ func targetOf(o finding.Occurrence) target {
 
 // NewJudge takes the findings that are not ignored, whether or not a baseline holds them.
 func NewJudge(findings []finding.Finding) *Judge {
-	j := &Judge{Gaps: map[*link.Program][]finding.Skip{}, WithoutHandler: map[string]bool{}, faults: map[target][]finding.Rule{}}
+	j := &Judge{gaps: map[*link.Program][]finding.Skip{}, unhandled: map[target]bool{}, faults: map[target][]finding.Rule{}}
 	add := func(t target, rule finding.Rule) {
 		if !slices.Contains(j.faults[t], rule) {
 			j.faults[t] = append(j.faults[t], rule)
@@ -138,13 +138,29 @@ func NewJudge(findings []finding.Finding) *Judge {
 	return j
 }
 
+// AddProgram takes a program's own report, before anything in it is ignored.
+func (j *Judge) AddProgram(p *link.Program, report finding.Report) {
+	j.gaps[p] = Gaps(report)
+	for _, f := range report.Findings {
+		if f.Rule != finding.NoSignalHandler {
+			continue
+		}
+		if len(f.Occurrences) == 0 {
+			j.unhandled[target{program: p.Dir}] = true
+		}
+		for _, o := range f.Occurrences {
+			j.unhandled[targetOf(o)] = true
+		}
+	}
+}
+
 // Services judges each of the services.
 func (j *Judge) Services(services []*service.Service) []Service {
 	judged := make([]Service, len(services))
 	for i, s := range services {
 		judged[i].Service = s
 		judged[i].add(j.unknownsOf(s))
-		gaps := slices.DeleteFunc(slices.Clone(j.Gaps[s.Program]), func(skip finding.Skip) bool { return slices.Contains(s.Unrelated, skip) })
+		gaps := slices.DeleteFunc(slices.Clone(j.gaps[s.Program]), func(skip finding.Skip) bool { return slices.Contains(s.Unrelated, skip) })
 		judged[i].add(Grounds{Faults: j.faultsOf(s), Unknowns: slices.Concat(gaps, j.Failures)})
 	}
 	return judged
@@ -180,7 +196,8 @@ func (j *Judge) unknownsOf(s *service.Service) Grounds {
 	}
 	// A program that never asks for the signal was followed to its exit, which comes at once.
 	summary := s.Shutdown
-	dies := !summary.Handled && j.WithoutHandler[s.Program.Dir] && !summary.AllSignals && !slices.Contains(summary.Signals, s.Signal()) &&
+	unhandled := j.unhandled[target{program: s.Program.Dir}] || j.unhandled[targetOf(s.Occurrence(finding.Finding{}))]
+	dies := !summary.Handled && unhandled && !summary.AllSignals && !slices.Contains(summary.Signals, s.Signal()) &&
 		len(summary.Lost)+len(summary.Unbounded) == 0
 	return Grounds{Unknowns: slices.Concat(launch, parts), diesAtOnce: dies && len(launch) == 0 && len(parts) == 1}
 }
@@ -207,13 +224,13 @@ func (j *Judge) Programs(programs []*link.Program, services []Service) []Program
 	isAuxiliary := func(s Service) bool { return s.Workload != nil && s.Workload.Unshipped }
 	var judged []Program
 	for _, p := range programs {
-		if !p.Serves && len(j.Gaps[p]) == 0 && !slices.ContainsFunc(runs[p], func(s Service) bool { return s.Shutdown.Serves }) {
+		if !p.Serves && len(j.gaps[p]) == 0 && !slices.ContainsFunc(runs[p], func(s Service) bool { return s.Shutdown.Serves }) {
 			continue
 		}
 		program := Program{Program: p, Deployed: slices.ContainsFunc(runs[p], func(s Service) bool { return s.Container != nil })}
 		program.add(Grounds{
 			Faults:   slices.Concat(j.faults[target{program: p.Dir}], j.faults[target{program: p.Dir, inImage: true}]),
-			Unknowns: slices.Concat(j.Gaps[p], j.Failures),
+			Unknowns: slices.Concat(j.gaps[p], j.Failures),
 		})
 		counted := slices.DeleteFunc(slices.Clone(runs[p]), isAuxiliary)
 		if len(counted) == 0 {
