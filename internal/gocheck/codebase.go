@@ -69,10 +69,12 @@ type Program struct {
 	// calls are those of libraries that its code makes.
 	calls func() calls
 
-	checked  sync.Map // stop signals → Result
-	launches shared[*launched]
-	explored shared[judged]
-	causes   shared[inputs.Setting]
+	checked sync.Map // stop signals → Result
+	// precedents has what the first launch of each key has taught.
+	precedents sync.Map
+	launches   shared[*launched]
+	explored   shared[judged]
+	causes     shared[inputs.Setting]
 }
 
 // Programs returns the main packages, in order of their import paths.

@@ -91,7 +91,12 @@ func scenarioOf(reader *inputs.Reader) explore.Scenario {
 func (p *Program) follow(ctx context.Context, reader *inputs.Reader) (explore.Path, error) {
 	scenario := scenarioOf(reader)
 	scenario.DefaultsFirst = true
-	path, err := explore.Follow(ctx, p.code(), scenario)
+	stored, _ := p.precedents.Load(reader.Key())
+	like, _ := stored.(*explore.Precedent)
+	path, err := explore.FollowLike(ctx, p.code(), scenario, like)
+	if err == nil && like == nil {
+		p.precedents.Store(reader.Key(), path.Precedent())
+	}
 	if err != nil || path.Outcome != timeline.EndedEarly {
 		return path, err
 	}

@@ -71,6 +71,9 @@ func Key(launch shutdown.Launch) string {
 	return fmt.Sprintf("%#v", launch)
 }
 
+// Key returns the [Key] of the reader's launch.
+func (r *Reader) Key() string { return Key(r.launch) }
+
 // Launch returns the launch with stand-in positions. Its variables and files are only to be had from the reader.
 func (r *Reader) Launch() shutdown.Launch {
 	launch := withStandIns(r.launch)

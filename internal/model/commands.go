@@ -141,12 +141,15 @@ func (c *call) chooseCommand(named *command) *command {
 	if len(starting) == 0 {
 		return nil
 	}
+	if len(starting) > manyCommands {
+		starting = c.withoutClients(starting)
+	}
 	rank := func(cmd *command) int {
 		rank := c.oracle.Score(c.Goroutine.Goroutine, c.Potential(cmd.action)&reach.Starts)
 		if len(starting) > 1 && c.DistanceToServer(cmd.action) < reach.Far {
 			rank++
 		}
-		if slices.ContainsFunc(cmd.names, func(name string) bool { return strings.HasPrefix(name, "serve") || name == "start" || name == "run" }) {
+		if cmd.isNamedForServing() {
 			rank += 2
 		}
 		return rank
@@ -157,6 +160,26 @@ func (c *call) chooseCommand(named *command) *command {
 	}
 	slices.SortStableFunc(starting, func(a, b *command) int { return ranks[b] - ranks[a] })
 	return starting[c.oracle.Choose(c.Pos, len(starting), true)]
+}
+
+func (cmd *command) isNamedForServing() bool {
+	return slices.ContainsFunc(cmd.names, func(name string) bool { return strings.HasPrefix(name, "serve") || name == "start" || name == "run" })
+}
+
+// A program with more commands than this that may serve is for the most part a client.
+const manyCommands = 24
+
+// withoutClients drops the commands that only get to a server through many calls, as those do that share a helper
+// which may open a port for a login or a tunnel. One that a container names is run all the same.
+func (c *call) withoutClients(commands []*command) []*command {
+	kept := slices.DeleteFunc(slices.Clone(commands), func(cmd *command) bool {
+		action, ok := interp.Unwrap(cmd.action).(*interp.Closure)
+		return ok && c.Program.Distance(action.Func) == reach.Far && (!cmd.isNamedForServing() || len(cmd.lineage()) > 2)
+	})
+	if len(kept) == 0 {
+		return commands
+	}
+	return kept
 }
 
 // firstField returns the first of the fields that is set.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gracelint/gracelint/internal/crash"
 	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/inputs"
+	"github.com/gracelint/gracelint/internal/link"
 	"github.com/gracelint/gracelint/internal/shutdown"
 )
 
@@ -33,10 +35,12 @@ func runPrograms(ctx context.Context, services []*Service) ([]finding.Error, err
 
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, r := range runs {
+	for _, alike := range byCommand(runs) {
 		group.Go(func() error {
-			if ctx.Err() == nil {
-				r.err = crash.Catch("following "+r.service.Program.String(), func() error { return r.run(ctx) })
+			for _, r := range alike {
+				if ctx.Err() == nil {
+					r.err = crash.Catch("following "+r.service.Program.String(), func() error { return r.run(ctx) })
+				}
 			}
 			return ctx.Err()
 		})
@@ -51,6 +55,24 @@ func runPrograms(ctx context.Context, services []*Service) ([]finding.Error, err
 		}
 	}
 	return failures, nil
+}
+
+// byCommand groups the runs of one program with one command line. Those learn from one another, so their order must be fixed.
+func byCommand(runs []*programRun) [][]*programRun {
+	type command struct {
+		program *link.Program
+		line    string
+	}
+	var groups [][]*programRun
+	index := map[command]int{}
+	for _, r := range runs {
+		c := command{r.service.Program, inputs.Key(shutdown.Launch{Name: r.launch.Name, Args: r.launch.Args})}
+		if _, seen := index[c]; !seen {
+			index[c], groups = len(groups), append(groups, nil)
+		}
+		groups[index[c]] = append(groups[index[c]], r)
+	}
+	return groups
 }
 
 func (r *programRun) run(ctx context.Context) error {
