@@ -166,6 +166,8 @@ type Loader struct {
 	FieldNames bool
 	// SplitWords is true if such names get an underscore between words without being asked.
 	SplitWords bool
+	// Resets is true if a default replaces the value that a field has, and KeepsValues if not even a variable does.
+	Resets, KeepsValues bool
 }
 
 // Validate reports the first thing wrong with an entry that a user wrote.

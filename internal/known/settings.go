@@ -6,11 +6,11 @@ var settings = []Library{
 	{Name: "godotenv", Packages: list("github.com/joho/godotenv"), Model: "Load, Overload, Read and autoload"},
 	{
 		Name: "envconfig", Packages: list("github.com/kelseyhightower/envconfig"),
-		Loaders: []Loader{{Calls: list("Process", "MustProcess"), NameTag: "envconfig", DefaultTag: "default", FieldNames: true}},
+		Loaders: []Loader{{Calls: list("Process", "MustProcess"), NameTag: "envconfig", DefaultTag: "default", FieldNames: true, Resets: true}},
 	},
 	{
 		Name: "caarlos0/env", Packages: list("github.com/caarlos0/env/v11"),
-		Loaders: []Loader{{Calls: list("Parse*"), NameTag: "env", DefaultTag: "envDefault", PrefixTag: "envPrefix"}},
+		Loaders: []Loader{{Calls: list("Parse*"), NameTag: "env", DefaultTag: "envDefault", PrefixTag: "envPrefix", Resets: true}},
 		Model:   "Must",
 	},
 	{
@@ -19,7 +19,7 @@ var settings = []Library{
 	},
 	{
 		Name: "go-envconfig", Packages: list("github.com/sethvargo/go-envconfig"),
-		Loaders: []Loader{{Calls: list("Process", "ProcessWith", "MustProcess"), NameTag: "env"}},
+		Loaders: []Loader{{Calls: list("Process", "ProcessWith", "MustProcess"), NameTag: "env", KeepsValues: true}},
 	},
 	{
 		Name: "ardanlabs/conf", Packages: list("github.com/ardanlabs/conf/v3"),

@@ -272,6 +272,9 @@ func (t *tree) carrier(typ *ir.Type) interp.Value {
 
 // carried returns the tree that v holds, or nil.
 func carried(v interp.Value) *tree {
+	if u, ok := interp.Unwrap(v).(*interp.Unknown); ok && len(u.Args) > 0 && slices.Contains(passesOn, u.Callee) {
+		v = u.Args[0]
+	}
 	if s := interp.StructOf(v); s != nil {
 		t, _ := s.State.(*tree)
 		return t

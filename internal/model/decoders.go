@@ -17,7 +17,7 @@ func init() {
 	for pkg, d := range map[string]dialect{
 		"encoding/json": jsonDialect, "github.com/goccy/go-json": jsonDialect, "github.com/json-iterator/go": jsonDialect,
 		"gopkg.in/yaml.v2": yamlDialect, "gopkg.in/yaml.v3": yamlDialect, "go.yaml.in/yaml": yamlDialect, "github.com/goccy/go-yaml": goccy,
-		"sigs.k8s.io/yaml": viaJSON, "github.com/ghodss/yaml": viaJSON,
+		"sigs.k8s.io/yaml": viaJSON, "github.com/ghodss/yaml": viaJSON, "k8s.io/apimachinery/pkg/util/yaml": viaJSON,
 		"github.com/BurntSushi/toml": tomlDialect, "github.com/pelletier/go-toml": tomlDialect,
 	} {
 		byPackage[pkg] = d.follow
@@ -45,6 +45,15 @@ func (d dialect) follow(c *call, name string) (interp.Value, bool) {
 			return c.byTable(), true
 		}
 		made.Struct().Extra = d
+	case "YAMLToJSON", "YAMLToJSONStrict", "ToJSON":
+		if f, isFile = c.fileBehind(source); !isFile {
+			return c.byTable(), true
+		}
+		t, loss := c.parseFile(f, document.YAML)
+		if t == nil {
+			return c.asContent(file{loss: loss}), true
+		}
+		return interp.Tuple{t.carrier(bytesType), interp.Success()}, true
 	case "DecodeFile":
 		source, f = nil, c.readFile(c.arg(0))
 	case "DecodeFS":

@@ -55,7 +55,8 @@ func init() {
 		"Expand": func(c *call) interp.Value {
 			return c.expand(c.arg(0), func(name interp.Value) interp.Value { return c.Apply(c.arg(1), name) })
 		},
-		"Executable": executable,
+		"Executable":  executable,
+		"UserHomeDir": func(c *call) interp.Value { return interp.Tuple{c.variable(interp.String("HOME")), interp.Success()} },
 	})
 }
 
@@ -154,7 +155,12 @@ func (m *Process) variable(name interp.Value) interp.Value {
 		return v
 	}
 	if m.env[key] == nil {
-		m.env[key], m.unset[key] = named(key, interp.WithDefault(interp.StringType, interp.String(""))), true
+		usual := ""
+		if key == "HOME" {
+			// The container's runtime sets it, for a user who is most often root.
+			usual = "/root"
+		}
+		m.env[key], m.unset[key] = named(key, interp.WithDefault(interp.StringType, interp.String(usual))), true
 	}
 	return m.env[key]
 }

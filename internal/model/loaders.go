@@ -24,6 +24,8 @@ type filler struct {
 	prefix string
 	// unread is a file that may set any field. It is nil if there is none.
 	unread *timeline.Loss
+	// resets is true if a tag's default replaces the value that a field has, and keepsValues if not even a variable does.
+	resets, keepsValues bool
 }
 
 // Settings are not nested deeper than this.
@@ -100,7 +102,7 @@ func (c *call) overwrite(arg interp.Value, as *ir.Type) {
 			c.forget(target, c.unfollowedFile())
 		case decodes.MatchString(c.Callee):
 			filler{call: c}.fill(v, nil)
-		case loadsSettings.MatchString(c.name()) && c.readsFile():
+		case loadsSettings.MatchString(c.name()) && c.readsFile(), strings.HasPrefix(c.name(), "Merge") && len(c.args) > 1:
 			filler{call: c, loader: anyLoader, unread: new(c.unfollowedFile())}.fill(v, nil)
 		default:
 			filler{call: c, loader: anyLoader}.fill(v, nil)
@@ -136,11 +138,11 @@ func (m *Process) overwritten(t *ir.Type, old interp.Value, unread *timeline.Los
 	if unread != nil {
 		return m.overridable(t, old, *unread)
 	}
-	if usual, _ := interp.DefaultOf(old); interp.IsZero(usual) {
-		return interp.NewUnknown(t)
-	}
 	if s, ok := interp.Unwrap(old).(interp.Scalar); ok && s.Setting {
 		return old
+	}
+	if usual, _ := interp.DefaultOf(old); interp.IsZero(usual) {
+		return interp.NewUnknown(t)
 	}
 	return interp.WithDefault(t, old)
 }
@@ -152,6 +154,9 @@ func (c *call) loadSettings() interp.Value {
 		t := interp.TypeOf(v)
 		return t != nil && c.Program.Type(t.Named()) != nil
 	}))
+	_, sparesValues := findSetting(options, []string{"SetDefaultsForZeroValuesOnly"})
+	_, overwrites := findSetting(options, []string{"DefaultOverwrite"})
+	f.resets, f.keepsValues = f.loader.Resets && !sparesValues, f.loader.KeepsValues && !overwrites
 	if given, ok := findSetting(options, []string{"Prefix", "PrefixLookuper"}); ok {
 		f.prefix, _ = interp.DefaultText(given)
 	}
@@ -217,12 +222,13 @@ func (f filler) setting(path []ir.Field, old interp.Value) (interp.Value, bool) 
 	if !ok && f.loader == anyLoader {
 		text, ok = f.variableFor(field)
 	}
-	usual, _ := interp.DefaultOf(old)
+	usual, known := interp.DefaultOf(old)
+	isSet := field.Type.IsScalar() && !interp.IsZero(usual) || !field.Type.IsScalar() && holdsSetting(old) || !known && f.unread == nil && f.loader != anyLoader
 	var v interp.Value
 	switch {
-	case ok:
+	case ok && !(isSet && f.keepsValues && !strings.Contains(field.Tag, "overwrite")):
 		return f.fromText(field.Type, old, text), true
-	case tag.hasDefault && (interp.IsZero(usual) || !field.Type.IsScalar() && !holdsSetting(old) || f.loader.DefaultTag != "env-default"):
+	case tag.hasDefault && (!isSet || f.resets):
 		if v = f.fromText(field.Type, old, usually(interp.StringType, textsAt(field, tag.fallback)[0])); f.unread != nil {
 			v = f.forgotten(field.Type, v, *f.unread)
 		}

@@ -134,18 +134,19 @@ func TestStopSignals(t *testing.T) {
 	}
 }
 
-func TestOneRehearsalForEachLaunch(t *testing.T) {
+// The program itself shares the runs of launches that are alike.
+func TestOnlyDeployedProgramsAreRun(t *testing.T) {
 	in := st.Input(t, st.Files(program("alpine", "drain 1s")+file("idle/main.go", "drain 1s")+
-		file("d.yaml", st.Deployment("a", "image: api")+st.Deployment("b", "image: api")+st.Deployment("c", "image: api, args: [-v]"))))
+		file("d.yaml", st.Deployment("a", "image: api")+st.Deployment("c", "image: api, args: [-v]"))))
 	st.Check(t, in)
 	for _, p := range in.Programs {
 		if got, want := p.Code.(*st.Script).Runs.Load(), map[string]int64{".": 2}[p.Dir]; got != want {
-			t.Errorf("%s was toRun %d times, want %d", p, got, want)
+			t.Errorf("%s was run %d times, want %d", p, got, want)
 		}
 	}
 }
 
-func TestAFailedRehearsalIsAnError(t *testing.T) {
+func TestAFailedRunIsAnError(t *testing.T) {
 	for _, script := range []string{"fails", "panics"} {
 		result := st.Check(t, st.Input(t, st.Files(program("alpine", script)+deploy(sleep(40)))))
 		if len(result.Errors) != 1 || result.Errors[0].Pos.File != "main.go" || summary(result) != "error grace-too-short" {

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -14,11 +15,14 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/caarlos0/env/v11"
+	"github.com/creasty/defaults"
 	"github.com/ilyakaznacheev/cleanenv"
 	"github.com/joho/godotenv"
 	"github.com/kelseyhightower/envconfig"
 	pelletier "github.com/pelletier/go-toml/v2"
+	sethvargo "github.com/sethvargo/go-envconfig"
 	"gopkg.in/yaml.v3"
+	viajson "sigs.k8s.io/yaml"
 )
 
 //go:embed defaults
@@ -181,6 +185,31 @@ func init() {
 		}
 		must(cleanenv.ReadConfig("app.yaml", &c))
 		return c.Drain + c.Wait
+	}
+	cases["file-then-variables"] = func() time.Duration {
+		var c struct {
+			Drain time.Duration `envDefault:"1s" env:"DRAIN"`
+			Wait  time.Duration `env:"WAIT"`
+		}
+		var kept struct {
+			Drain time.Duration `env:"DRAIN, default=2s"`
+			Wait  time.Duration `env:"WAIT, overwrite"`
+		}
+		var filled struct {
+			Drain time.Duration `default:"4s"`
+		}
+		data, err := os.ReadFile("app.yaml")
+		must(errors.Join(err, yaml.Unmarshal(data, &c), yaml.Unmarshal(data, &kept), yaml.Unmarshal(data, &filled)))
+		must(errors.Join(env.Parse(&c), sethvargo.Process(context.Background(), &kept), defaults.Set(&filled)))
+		return c.Drain + c.Wait + kept.Drain + kept.Wait + filled.Drain
+	}
+	cases["yaml-to-json"] = func() time.Duration {
+		var f file
+		data, _ := os.ReadFile("app.yaml")
+		data, err := viajson.YAMLToJSON(data)
+		must(err)
+		must(json.NewDecoder(bytes.NewReader(data)).Decode(&f))
+		return f.total()
 	}
 	cases["envconfig"] = func() time.Duration {
 		var c struct {
