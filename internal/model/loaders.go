@@ -112,6 +112,7 @@ func (c *call) overwrite(arg interp.Value, as *ir.Type) {
 
 var (
 	decodesSettings = regexp.MustCompile(`^(Unmarshal|Decode|Load)`)
+	readsNoVariable = regexp.MustCompile(`(?i)/[\w-]*defaults?\.|valid`)
 	loadsSettings   = regexp.MustCompile(`Load|Read|Parse|Unmarshal|Decode|Scan|MapTo|Populate|Unpack`)
 )
 
@@ -219,7 +220,7 @@ func (f filler) setting(path []ir.Field, old interp.Value) (interp.Value, bool) 
 	if !ok {
 		text, ok = f.setVariable(variables...)
 	}
-	if !ok && f.loader == anyLoader {
+	if !ok && f.loader == anyLoader && !readsNoVariable.MatchString(f.Callee) {
 		text, ok = f.variableFor(field)
 	}
 	usual, known := interp.DefaultOf(old)
