@@ -1,10 +1,7 @@
 package reach
 
 import (
-	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
@@ -171,50 +168,4 @@ func (p *Program) refWork(ref ir.Expr, name string) Work {
 		return Stores
 	}
 	return activityWork[known.ActivityOf(name)]
-}
-
-// acceptsInLoop reports whether a loop of the user's takes connections from a listener, as a server does.
-// One that returns its connection only retries.
-func acceptsInLoop(loop *ir.For) bool {
-	return loop.Post == nil && !loop.Pos.InDependency() && Accepts(loop.Body)
-}
-
-// Accepts reports whether a loop's body takes a connection from a listener, and keeps it.
-func Accepts(body *ir.Block) bool {
-	accepts, returns := false, false
-	ir.Inspect(body, func(n ir.Node) bool {
-		switch n := n.(type) {
-		case *ir.MethodRef:
-			accepts = accepts || strings.HasPrefix(n.Func, "net.") && strings.HasPrefix(n.Name, "Accept")
-		case *ir.Return:
-			returns = returns || len(n.Values) > 1
-		case *ir.For, *ir.Closure:
-			return false
-		}
-		return true
-	})
-	return accepts && !returns
-}
-
-// LifetimeOf judges a command by the base name of its binary and its arguments.
-func (p *Program) LifetimeOf(name string, args []string) known.Lifetime {
-	lifetime := known.LifetimeOf(name, args)
-	if lifetime != known.Brief && name != "" && p.IsServerBinary != nil && p.IsServerBinary(name) {
-		return known.KnownServer
-	}
-	return lifetime
-}
-
-// runsServer reports whether a call describes a command that is known to serve.
-func (p *Program) runsServer(call *ir.Call) bool {
-	if fn, ok := call.Fun.(*ir.FuncRef); !ok || fn.Name != "os/exec.Command" && fn.Name != "os/exec.CommandContext" {
-		return false
-	}
-	var words []string
-	for _, arg := range call.Args[min(max(len(call.Sig.Params)-2, 0), len(call.Args)):] {
-		word, _ := arg.(*ir.Const)
-		words = append(words, cmp.Or(word, &ir.Const{}).Text)
-	}
-	words = known.CommandWords(words)
-	return len(words) > 0 && words[0] != "" && p.LifetimeOf(path.Base(words[0]), words[1:]) == known.KnownServer
 }
