@@ -246,6 +246,10 @@ func (g *Goroutine) binary(e *ir.Binary) Value {
 	if e.Op != token.LAND && e.Op != token.LOR {
 		y := g.eval(e.Y)
 		result := Binary(e.Op, x, y)
+		if u, ok := result.(*Unknown); ok && u.Type.Kind != ir.Bool {
+			// To remember an operation on an unknown costs several steps' worth of memory.
+			g.Charge(3)
+		}
 		if e.Op == token.EQL || e.Op == token.NEQ {
 			g.host.Compared(g, x, y, Equal(x, y))
 		}
