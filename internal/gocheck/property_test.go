@@ -234,9 +234,12 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	eachCase(t, func(t *testing.T, src tree, m *typed) {
 		var drains bool
 		m.inspect(func(_ *ast.File, node ast.Node) { drains = drains || m.drain(node) != nil })
-		// A server for metrics alone needs no drain.
-		serves := func(p *gocheck.Program) bool { return p.Check(t.Context(), gocheck.Options{}).Serves }
-		if !drains || !slices.ContainsFunc(gocheck.NewCodebase(m.lower(), dependencies(t), nil).Programs(), serves) || len(verdict(check(t, m.lower()))) > 0 {
+		serves := func(m *typed) bool {
+			return slices.ContainsFunc(gocheck.NewCodebase(m.lower(), dependencies(t), nil).Programs(), func(p *gocheck.Program) bool {
+				return p.Check(t.Context(), gocheck.Options{}).Serves
+			})
+		}
+		if !drains || !serves(m) || len(verdict(check(t, m.lower()))) > 0 {
 			return
 		}
 		for name, fault := range faults {
@@ -244,7 +247,8 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 			m.inspect(func(_ *ast.File, node ast.Node) { edits = append(edits, fault.plant(m, node)...) })
 			faulty := m.apply(src, edits)
 			changed := faulty.typeCheck()
-			if len(edits) == 0 || len(changed.errors) > 0 {
+			// A server for metrics alone only counts as the service for as long as it is drained.
+			if len(edits) == 0 || len(changed.errors) > 0 || slices.Contains(fault.rules, finding.ExitWithoutShutdown) && !serves(changed) {
 				continue
 			}
 			planted[name]++
