@@ -28,6 +28,8 @@ type Scenario struct {
 	choices map[finding.Position]int
 	// flips say which arm to take where the likeliest led nowhere.
 	flips map[finding.Position]int
+	// futile are the flips that did not find what they were tried for, on a path that this one is a variant of.
+	futile map[flip]reach.Effects
 	// held are calls, loops and timers that must not end before the signal, and skipped failures that must not end start-up.
 	held, skipped []finding.Position
 }
@@ -99,7 +101,7 @@ func (s *search) branchOut(base Scenario, path Path) {
 	base.Read = path.Scenario.Read
 	if path.overruled && !path.Variant && !base.DefaultsFirst && path.Serves() {
 		defaults := base
-		defaults.DefaultsFirst = true
+		defaults.DefaultsFirst, defaults.futile = true, path.Scenario.futile
 		s.queue = append(s.queue, Path{Scenario: defaults})
 	}
 	for _, f := range path.forks {
@@ -121,7 +123,7 @@ func (s *search) branchOut(base Scenario, path Path) {
 			maps.Copy(other.choices, base.choices)
 			if variant {
 				// It has the same start-up, whose failures each took a run to find.
-				other.skipped = path.Scenario.skipped
+				other.skipped, other.futile = path.Scenario.skipped, path.Scenario.futile
 			}
 			s.queue = append(s.queue, Path{Scenario: other, Variant: variant, from: f.at})
 		}

@@ -82,6 +82,9 @@ func (g *goroutine) skipsFailure(pos finding.Position) bool {
 		return false
 	}
 	if slices.Contains(g.scenario.skipped, pos) {
+		if !slices.Contains(g.passed, pos) {
+			g.passed = append(g.passed, pos)
+		}
 		g.Frame().Skipping = true
 		return true
 	}

@@ -26,6 +26,8 @@ type record struct {
 	// mayBlock are the places that were taken not to last until the signal.
 	mayBlock []finding.Position
 	failures []failure
+	// passed are the failures that it has passed over.
+	passed []finding.Position
 	// exitStep is how many steps the run had taken at its exit.
 	exitStep int
 	// cost is the steps that it took, with the runs that led up to it.

@@ -25,6 +25,14 @@ type decision struct {
 	other int
 	// ahead is what the calls around it could still do.
 	ahead reach.Effects
+	// passed are the failures that the run had passed over by then.
+	passed []finding.Position
+}
+
+// A flip is a decision taken the other way.
+type flip struct {
+	pos   finding.Position
+	other int
 }
 
 // sought are the effects that the search looks for.
@@ -45,7 +53,7 @@ func (g *goroutine) recordDecision(pos finding.Position, arms []interp.Arm, chos
 				return
 			}
 		}
-		g.decisions = append(g.decisions, decision{pos, other.index, ahead})
+		g.decisions = append(g.decisions, decision{pos, other.index, ahead, slices.Clip(g.passed)})
 	}
 }
 
@@ -114,31 +122,39 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 		}
 	}
 	cost, limit := best.cost, best.cost+maxFlipSteps
-	tried := map[decision]bool{}
+	tried := map[flip]bool{}
+	futile := map[flip]reach.Effects{}
 	for err == nil && len(tried) < maxFlips && cost < limit && scenario.Entry == nil {
 		next, ok := best.nearest(tried)
 		if !ok {
 			break
 		}
-		tried[decision{pos: next.pos, other: next.other}] = true
+		f := flip{next.pos, next.other}
+		tried[f], futile[f] = true, best.missing()
+		if scenario.futile[f] == best.missing() {
+			continue
+		}
 		other := scenario
+		// It starts as the best one did, so the failures up to there need not be found again.
+		other.skipped = slices.Concat(scenario.skipped, next.passed)
 		other.Read, other.flips = best.Scenario.Read, map[finding.Position]int{next.pos: next.other}
 		maps.Copy(other.flips, best.Scenario.flips)
 		var path Path
 		path, err = retry(ctx, program, other)
 		if cost += path.cost; path.rank() > best.rank() {
 			best = path
+			delete(futile, f)
 		}
 	}
-	best.cost = cost
+	best.cost, best.Scenario.futile = cost, futile
 	return best, err
 }
 
 // nearest returns the latest decision that had what the path lacks ahead of it, and has not been tried.
-func (p Path) nearest(tried map[decision]bool) (decision, bool) {
+func (p Path) nearest(tried map[flip]bool) (decision, bool) {
 	missing := p.missing()
 	for _, d := range slices.Backward(p.decisions) {
-		if _, flipped := p.Scenario.flips[d.pos]; d.ahead.Has(missing) && !flipped && !tried[decision{pos: d.pos, other: d.other}] {
+		if _, flipped := p.Scenario.flips[d.pos]; d.ahead.Has(missing) && !flipped && !tried[flip{d.pos, d.other}] {
 			return d, true
 		}
 	}

@@ -67,7 +67,10 @@ func (m *Process) conclude() {
 		m.MainWaitsAt = w.Pos
 		m.Doubtful = m.isDoubtful(w)
 	}
-	shared := reachable(slices.Concat(m.exposed, m.globalValues(), m.handlers()))
+	var shared map[interp.State]bool
+	if len(m.resources) > 0 {
+		shared = reachable(slices.Concat(m.exposed, m.globalValues(), m.handlers()))
+	}
 	for _, s := range m.servers {
 		m.concludeServer(s)
 	}
@@ -180,10 +183,13 @@ func (m *Process) globalValues() []interp.Value {
 	return values
 }
 
+var valueSets setPool[interp.Value]
+
 // reachable returns the models' states that can be got at from roots.
 func reachable(roots []interp.Value) map[interp.State]bool {
 	states := map[interp.State]bool{}
-	seen := map[interp.Value]bool{}
+	seen := valueSets.get()
+	defer valueSets.put(seen)
 	for len(roots) > 0 {
 		v := interp.Unwrap(roots[len(roots)-1])
 		roots = roots[:len(roots)-1]

@@ -75,6 +75,10 @@ func (m *Process) ApplyEscapes(again bool) {
 		m.escapesSeen = 0
 	}
 	l := m.newEscapeWalker()
+	if again {
+		l.seen = visits.get()
+		defer visits.put(l.seen)
+	}
 	for i := range m.escapes[m.escapesSeen:] {
 		e := &m.escapes[m.escapesSeen+i]
 		l.direct(e.v, e.as, e)
@@ -94,6 +98,8 @@ type visit struct {
 	effects reach.Effects
 	handler bool
 }
+
+var visits setPool[visit]
 
 func (m *Process) newEscapeWalker() *escapeWalker {
 	return &escapeWalker{m, map[visit]bool{}, map[visit]bool{}}

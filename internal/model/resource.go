@@ -168,6 +168,9 @@ func (g *Goroutine) callClosedHandler(r *resource) {
 
 // noteLasting marks the resources that are open as the signal comes.
 func (m *Process) noteLasting() {
+	if len(m.resources) == 0 {
+		return
+	}
 	roots := slices.Concat(m.globalValues(), m.exposed, m.handlers())
 	for _, g := range m.Goroutines {
 		if !g.Done {
@@ -196,7 +199,7 @@ func (m *Process) concludeResource(r *resource, shared map[interp.State]bool) {
 
 // assignResources finds the resources that belong to some servers and not to others.
 func (m *Process) assignResources() {
-	if len(m.servers) < 2 {
+	if len(m.servers) < 2 || len(m.resources) == 0 {
 		return
 	}
 	global := reachable(m.globalValues())

@@ -128,6 +128,9 @@ func (g *Goroutine) newWorkerGroup() *workerGroup {
 	for parent := Of(g.Parent); parent != nil && parent != g.Main && parent.joining && !parent.serves; parent = Of(parent.Parent) {
 		c.Go = parent.Site
 	}
+	if len(g.resources) == 0 {
+		return c
+	}
 	mine, global := reachable(g.variables()), reachable(g.globalValues())
 	for _, r := range g.resources {
 		if !r.Kind.Telemetry && (mine[r] || global[r]) {

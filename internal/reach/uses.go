@@ -23,20 +23,26 @@ type Use struct {
 // UsesIn lists the uses in fn and its function literals, harmless calls apart.
 func (p *Program) UsesIn(fn *ir.Func) []Use {
 	var uses []Use
-	calls, deferred := map[ir.Expr]*ir.Call{}, map[ir.Expr]bool{}
+	// The walk comes to a call right after its defer, and to the callee right after the call.
+	var latest *ir.Call
+	var deferred ir.Expr
 	var scan func(around []*ir.Func)
 	scan = func(around []*ir.Func) {
 		add := func(e ir.Expr, ref *ir.Ref) {
 			if entry := p.Entry(e); entry.Role != known.NoRole && entry.Role != known.Harmless {
-				uses = append(uses, Use{Entry: entry, Ref: ref, Call: calls[e], In: fn, Around: around, Deferred: deferred[calls[e]]})
+				use := Use{Entry: entry, Ref: ref, In: fn, Around: around}
+				if latest != nil && latest.Fun == e {
+					use.Call, use.Deferred = latest, latest == deferred
+				}
+				uses = append(uses, use)
 			}
 		}
 		ir.Inspect(around[len(around)-1].Body, func(n ir.Node) bool {
 			switch n := n.(type) {
 			case *ir.Defer:
-				deferred[n.Call] = true
+				deferred = n.Call
 			case *ir.Call:
-				calls[n.Fun] = n
+				latest = n
 			case *ir.FuncRef:
 				add(n, &n.Ref)
 			case *ir.MethodRef:
