@@ -24,6 +24,10 @@ func (g *goroutine) enters(fn *ir.Func) bool {
 	if g.calls[fn] == 1 {
 		g.Entering(fn)
 	}
+	if g.repeatsLongJob(fn) {
+		g.Uncertain = g.Uncertain || g.Program.Effects(fn) != 0
+		return false
+	}
 	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun || g.calls[fn] > 1 && g.Spent > 4*longRun && fn.Pos.InDependency()
 	deep := g.tooDeep(fn)
 	if !deep && (!often || g.Program.Effects(fn) != 0) {

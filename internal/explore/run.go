@@ -40,6 +40,7 @@ type guesser struct {
 	scenario Scenario
 	calls    map[*ir.Func]int
 	lapsRun  map[*ir.Block]int
+	jobCosts
 	// doubts are the calls whose return a guess after the signal has decided.
 	doubts []*interp.Frame
 	chosen []choice
