@@ -30,6 +30,8 @@ type Scenario struct {
 	flips map[finding.Position]int
 	// futile are the flips that did not find what they were tried for, on a path that this one is a variant of.
 	futile map[flip]reach.Effects
+	// ladder are the failures that another command had to pass over, in order. Who meets one will meet those after it.
+	ladder []finding.Position
 	// held are calls, loops and timers that must not end before the signal, and skipped failures that must not end start-up.
 	held, skipped []finding.Position
 }
@@ -121,7 +123,7 @@ func (s *search) branchOut(base Scenario, path Path) {
 			other := base
 			other.choices = map[finding.Position]int{f.pos: way}
 			maps.Copy(other.choices, base.choices)
-			if variant {
+			if other.ladder = path.ladder; variant {
 				// It has the same start-up, whose failures each took a run to find.
 				other.skipped, other.futile = path.Scenario.skipped, path.Scenario.futile
 			}

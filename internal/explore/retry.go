@@ -31,13 +31,17 @@ type failure struct {
 func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	path, err := Run(ctx, program, scenario)
 	best, cost := path, path.cost
-	for range maxRetries {
+	for tries := 0; tries < maxRetries; tries++ {
 		if err != nil || path.Outcome != timeline.EndedEarly || cost > interp.MaxSteps {
 			break
 		}
 		scenario.Read = path.Scenario.Read
 		if pos, ok := path.firstFailure(); ok {
-			scenario.skipped = append(slices.Clip(scenario.skipped), pos)
+			more := []finding.Position{pos}
+			if i := slices.Index(scenario.ladder, pos); i >= 0 {
+				more = scenario.ladder[i:]
+			}
+			scenario.skipped, tries = slices.Concat(scenario.skipped, more), tries+len(more)-1
 		} else if path.endedTooSoon() {
 			scenario.held = append(slices.Clip(scenario.held), path.mayBlock[len(path.mayBlock)-1])
 		} else {
@@ -49,7 +53,7 @@ func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path
 			best = path
 		}
 	}
-	best.cost = cost
+	best.cost, best.ladder = cost, scenario.skipped
 	return best, err
 }
 

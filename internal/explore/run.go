@@ -26,6 +26,8 @@ type record struct {
 	// mayBlock are the places that were taken not to last until the signal.
 	mayBlock []finding.Position
 	failures []failure
+	// ladder are those that the runs which led up to it have found.
+	ladder []finding.Position
 	// passed are the failures that it has passed over.
 	passed []finding.Position
 	// exitStep is how many steps the run had taken at its exit.
@@ -83,6 +85,7 @@ func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, 
 func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (path Path, stale bool) {
 	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}, distances: map[*interp.Cell]int{}}}
 	m.Process = model.Start(ctx, program, scenario.Scenario, oracle{m})
+	defer m.Free()
 	defer m.Halt()
 	for m.Advance() && !m.Signalled && m.advanceStartUp() {
 		continue

@@ -17,6 +17,8 @@ const (
 	// maxFlips is how many runs it makes, and maxFlipSteps how many steps they may take together.
 	maxFlips     = 24
 	maxFlipSteps = interp.MaxSteps / 2
+	// maxServingSteps is the same once a server has been found. What is missing then is most often not there.
+	maxServingSteps = interp.MaxSteps / 20
 )
 
 // A decision is a guess at a branch during start-up, with one way that it did not take.
@@ -121,7 +123,7 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 			best, scenario = path, sparing
 		}
 	}
-	cost, limit := best.cost, best.cost+maxFlipSteps
+	cost, limit := best.cost, best.cost+best.flipSteps()
 	tried := map[flip]bool{}
 	futile := map[flip]reach.Effects{}
 	for err == nil && len(tried) < maxFlips && cost < limit && scenario.Entry == nil {
@@ -142,12 +144,20 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 		var path Path
 		path, err = retry(ctx, program, other)
 		if cost += path.cost; path.rank() > best.rank() {
-			best = path
+			best, limit = path, min(limit, cost+path.flipSteps())
 			delete(futile, f)
 		}
 	}
 	best.cost, best.Scenario.futile = cost, futile
 	return best, err
+}
+
+// flipSteps returns how many steps the search for what p lacks may take.
+func (p Path) flipSteps() int {
+	if p.Serves() {
+		return maxServingSteps
+	}
+	return maxFlipSteps
 }
 
 // nearest returns the latest decision that had what the path lacks ahead of it, and has not been tried.

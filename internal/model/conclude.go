@@ -183,7 +183,7 @@ func (m *Process) globalValues() []interp.Value {
 	return values
 }
 
-var valueSets setPool[interp.Value]
+var valueSets mapPool[interp.Value, bool]
 
 // reachable returns the models' states that can be got at from roots.
 func reachable(roots []interp.Value) map[interp.State]bool {

@@ -86,23 +86,27 @@ func (m *Process) ApplyEscapes(again bool) {
 	m.escapesSeen = len(m.escapes)
 }
 
-// An escapeWalker walks what has escaped, once for each value and set of effects.
+// An escapeWalker walks what has escaped, once for each value and new effect.
 type escapeWalker struct {
 	*Process
-	seen    map[visit]bool
-	globals map[visit]bool
+	// seen has the effects that each value has been walked with.
+	seen    map[visit]reach.Effects
+	globals map[visit]reach.Effects
+	entered int
 }
 
 type visit struct {
 	v       interp.Value
-	effects reach.Effects
 	handler bool
 }
 
-var visits setPool[visit]
+// handed stands among the effects of a visit for one by [escapeWalker.direct].
+const handed reach.Effects = 1 << 31
+
+var visits mapPool[visit, reach.Effects]
 
 func (m *Process) newEscapeWalker() *escapeWalker {
-	return &escapeWalker{m, map[visit]bool{}, map[visit]bool{}}
+	return &escapeWalker{Process: m, seen: map[visit]reach.Effects{}, globals: map[visit]reach.Effects{}}
 }
 
 func (l *escapeWalker) enter(v interp.Value, effects reach.Effects, e *escape) bool {
@@ -112,12 +116,13 @@ func (l *escapeWalker) enter(v interp.Value, effects reach.Effects, e *escape) b
 	case interp.Tuple:
 		return true
 	}
-	key := visit{v, effects, e.handler}
-	if l.seen[key] || l.Exhausted != "" {
+	key := visit{v, e.handler}
+	had := l.seen[key]
+	if effects&^had == 0 || l.Exhausted != "" {
 		return false
 	}
-	l.seen[key] = true
-	if len(l.seen)%4 == 0 {
+	l.seen[key] = had | effects
+	if l.entered++; l.entered%4 == 0 {
 		l.Charge(1)
 	}
 	return true
@@ -137,7 +142,7 @@ func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 		}
 	}
 	v = interp.Unwrap(v)
-	if !l.enter(v, 0, e) {
+	if !l.enter(v, handed, e) {
 		return
 	}
 	switch x := v.(type) {
@@ -208,8 +213,8 @@ func (l *escapeWalker) code(v interp.Value, effects reach.Effects, e *escape) {
 	}
 	l.deep(v, effects, e)
 	if _, isOwn := interp.Unwrap(v).(*interp.Closure); isOwn || interp.TypeOf(v) != nil {
-		if key := (visit{nil, effects, e.handler}); !l.globals[key] {
-			l.globals[key] = true
+		if key := (visit{nil, e.handler}); effects&^l.globals[key] != 0 {
+			l.globals[key] |= effects
 			l.deep(interp.Tuple(l.globalValues()), effects&^reach.Cancels, e)
 		}
 	}
