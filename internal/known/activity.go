@@ -1,6 +1,7 @@
 package known
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ func ActivityOf(name string) Activity {
 }
 
 // splits gives each way to part a full name into an import path, without its major version, and a call. The path may hold dots too.
-func splits(name string) func(yield func(pkg, call string) bool) {
+func splits(name string) iter.Seq2[string, string] {
 	name = Unversioned(name)
 	return func(yield func(pkg, call string) bool) {
 		for dot := strings.LastIndexByte(name, '.'); dot > strings.LastIndexByte(name, '/'); dot = strings.LastIndexByte(name[:dot], '.') {

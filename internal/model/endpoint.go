@@ -26,6 +26,8 @@ type endpoint struct {
 	// work is what the handler and the middleware before it may do.
 	work reach.Work
 	side bool
+	// direct is true if its request goes straight to the handler, as the way there is not known.
+	direct bool
 }
 
 const unknownPath = "?"
@@ -57,6 +59,9 @@ func (m *Process) endpoints() []*endpoint {
 func (m *Process) endpointsBehind(e endpoint, seen map[*routes]bool) []*endpoint {
 	e.work |= m.workOf(e.handler, maxWrapping)
 	table := m.routerBehind(e.handler, seen)
+	if table == nil && e.last == nil {
+		return append([]*endpoint{&e}, m.endpointsWithin(e)...)
+	}
 	if table == nil {
 		return []*endpoint{&e}
 	}
@@ -86,6 +91,58 @@ func (m *Process) endpointsBehind(e endpoint, seen map[*routes]bool) []*endpoint
 		found = append(found, m.endpointsBehind(inner, seen)...)
 	}
 	return found
+}
+
+// This many values of a router whose own code is run are searched for handlers.
+const maxRouterValues = 20_000
+
+// endpointsWithin finds the program's handlers in the tables and trees of a router whose own code is run, and that so has no routes here.
+func (m *Process) endpointsWithin(root endpoint) []*endpoint {
+	if fn := m.codeOfHandler(root.handler); fn == nil || !fn.Pos.InDependency() && !m.Program.WorkOf(fn).Has(reach.Forwards|reach.CallsValues) {
+		return nil
+	}
+	type item struct {
+		v       interp.Value
+		inTable bool
+	}
+	var found []*endpoint
+	queue, met := []item{{v: root.handler}}, map[interp.Value]bool{}
+	for i := 0; i < len(queue) && i < maxRouterValues; i++ {
+		v, inTable := interp.Unwrap(queue[i].v), queue[i].inTable
+		switch x := v.(type) {
+		case nil, interp.Scalar, interp.Tuple, *interp.Unknown, *contextValue:
+			continue
+		case *interp.Slice, *interp.Map:
+			inTable = true
+		case *interp.Struct:
+			if x.State != nil {
+				continue
+			}
+			inTable = inTable || x.Made.InDependency()
+		}
+		if met[v] {
+			continue
+		}
+		met[v] = true
+		if fn, ok := v.(*interp.Closure); ok && inTable && !fn.Func.Pos.InDependency() {
+			if takesRequest(fn.Func.Sig) {
+				found = append(found, &endpoint{server: root.server, handler: fn, path: unknownPath, work: m.workOf(fn, maxWrapping), side: root.side, direct: true})
+			}
+			continue
+		}
+		interp.Referents(v, func(next interp.Value) { queue = append(queue, item{next, inTable}) })
+	}
+	m.Charge(len(met) / 16)
+	return found
+}
+
+// takesRequest reports whether a function has the shape of net/http's handlers, or of a framework's.
+func takesRequest(sig *ir.Signature) bool {
+	if len(sig.Params) == 1 {
+		t := sig.Params[0]
+		return !t.IsContext() && (strings.HasSuffix(t.Named(), ".Context") || strings.HasSuffix(t.Named(), ".Ctx"))
+	}
+	return len(sig.Params) > 1 && sig.Params[0].Name == responseType.Name && sig.Params[1].Named() == requestType.Named()
 }
 
 // routerBehind returns the nearest router that handler is, or passes requests on to, and that has not been seen.
@@ -169,7 +226,7 @@ func (m *Process) heldBy(v interp.Value) []interp.Value {
 	var held []interp.Value
 	holder := v
 	if fn, ok := interp.Unwrap(v).(*interp.Closure); ok {
-		held, holder = []interp.Value{fn}, interp.First(interp.Tuple(fn.Receiver))
+		holder = interp.First(interp.Tuple(fn.Receiver))
 		for _, c := range fn.Bindings {
 			held = append(held, c.Value)
 		}

@@ -27,7 +27,7 @@ type job struct {
 	settled bool
 	// steps are the writes that it has made, each place once. A transaction is one.
 	steps []jobStep
-	// changes is true if one of them does more than delete.
+	// changes is true if one of them cannot just be made again.
 	changes bool
 }
 
@@ -176,7 +176,7 @@ func (j *job) addStep(c *call) bool {
 	if !slices.ContainsFunc(j.steps, same) {
 		j.steps = append(j.steps, step)
 	}
-	j.changes = j.changes || !c.onlyDeletes()
+	j.changes = j.changes || !c.isRepeatable()
 	return !same(j.steps[0])
 }
 

@@ -12,9 +12,9 @@ import (
 func (m *Process) RequestPreStop() {
 	path, _, _ := strings.Cut(m.Scenario.Launch.PreStopPath.Text, "?")
 	want, _ := urlPath(interp.String(path))
-	all := slices.DeleteFunc(m.endpoints(), func(e *endpoint) bool { return e.method != nil || m.place(e) == e.server.Serve.Pos })
+	all := slices.DeleteFunc(m.endpoints(), func(e *endpoint) bool { return e.method != nil || e.direct || m.place(e) == e.server.Serve.Pos })
 	i := slices.IndexFunc(all, func(e *endpoint) bool { return e.path == want && e.last != nil })
-	if i < 0 && len(all) == 1 && all[0].last == nil && len(m.servers) == 1 {
+	if i < 0 && len(all) == 1 && all[0].last == nil && len(m.servers) == 1 && !m.place(all[0]).InDependency() {
 		// The server's only handler tells the paths apart by itself.
 		i = 0
 	}

@@ -79,10 +79,12 @@ func (g *Goroutine) answer(r *request) {
 		g.callMethod(r)
 		return
 	}
-	if r.last == nil {
+	if r.last == nil && !r.direct {
 		g.arrive(r)
 	}
-	g.pass(g.handlerOf(r.server), maxWrapping)
+	if !r.direct {
+		g.pass(g.handlerOf(r.server), maxWrapping)
+	}
 	if !r.arrived {
 		// A middleware has turned it away, or is not followed.
 		g.arrive(r)

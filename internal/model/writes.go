@@ -1,6 +1,7 @@
 package model
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ var (
 	sqlComment = regexp.MustCompile(`(?m)--.*$|(?s)/\*.*?\*/`)
 	sqlWrites  = regexp.MustCompile(`(?is)^\s*(insert|update|delete|merge|upsert|replace|call|with\b.*\b(insert\s+into|update\s+\S+\s+set|delete\s+from))\b`)
 	// sqlChangesNothing is what Exec may be given without storing anything that could be lost.
-	sqlChangesNothing = regexp.MustCompile(`(?i)^\s*(select|set|pragma|listen|unlisten|vacuum|analyze|refresh|show)\b`)
-	sqlDeletes        = regexp.MustCompile(`(?i)^\s*delete\b`)
+	sqlChangesNothing = regexp.MustCompile(`(?i)^\s*(select|set|pragma|listen|unlisten|vacuum|analyze|refresh|show|create|alter|drop|begin|rollback|savepoint)\b`)
+	sqlRepeatable     = regexp.MustCompile(`(?is)^\s*(delete|replace|upsert|insert\s+or)\b|\bon\s+(conflict|duplicate)\b`)
 	// bookkeeping is a statement or a function that only notes when something was last used.
 	bookkeeping = regexp.MustCompile(`(?i)^\s*update\s+\S+\s+set\s+\W?last_?(seen|used|login|access|activ|visit)\w*\W?\s*=[^,]*$|^(set|update|touch|record|mark)\w*last(seen|used|login|access|activ|visit)`)
 	// A gRPC method is taken to store something by its verb.
@@ -64,9 +65,9 @@ func (c *call) statement() string {
 	return ""
 }
 
-// onlyDeletes reports whether the call removes rows, which does no harm if it is left for the next time.
-func (c *call) onlyDeletes() bool {
-	return strings.HasPrefix(c.name(), "Delete") || sqlDeletes.MatchString(c.statement())
+// isRepeatable reports whether the call removes rows or overwrites them, which does no harm if it is left for the next time.
+func (c *call) isRepeatable() bool {
+	return strings.HasPrefix(c.name(), "Delete") || sqlRepeatable.MatchString(c.statement())
 }
 
 // inTransaction reports whether the call is a part of one.
@@ -111,7 +112,7 @@ func (c *call) storeContext() (*contextValue, int) {
 }
 
 // streams gives the reader or writer that the call uses, and each that this wraps.
-func (c *call) streams() func(yield func(*interp.Unknown) bool) {
+func (c *call) streams() iter.Seq[*interp.Unknown] {
 	return func(yield func(*interp.Unknown) bool) {
 		v := c.recv
 		if v == nil {
