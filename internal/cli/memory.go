@@ -9,7 +9,7 @@ import (
 
 const (
 	// smallHeap is the size below which it costs less to keep garbage than to collect it.
-	smallHeap = 128 << 20
+	smallHeap = 112 << 20
 	// leastGrowth is how far a large heap grows between collections, in percent. Go's 100 would double a large repository's memory.
 	leastGrowth = 60
 	// firstHeap is where the runtime starts, at 100 percent.

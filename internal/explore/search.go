@@ -17,8 +17,10 @@ const (
 	// maxFlips is how many runs it makes, and maxFlipSteps how many steps they may take together.
 	maxFlips     = 24
 	maxFlipSteps = interp.MaxSteps / 2
-	// maxServingSteps is the same once a server has been found. What is missing then is most often not there.
-	maxServingSteps = interp.MaxSteps / 20
+	// It ends sooner if maxVainSteps bring no gain, or maxServiceSteps once the program is seen
+	// to be a service. What is missing then is most often not there.
+	maxVainSteps    = 300_000
+	maxServiceSteps = 100_000
 )
 
 // A decision is a guess at a branch during start-up, with one way that it did not take.
@@ -123,10 +125,10 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 			best, scenario = path, sparing
 		}
 	}
-	cost, limit := best.cost, best.cost+best.flipSteps()
+	cost, limit, gained := best.cost, best.cost+maxFlipSteps, best.cost
 	tried := map[flip]bool{}
 	futile := map[flip]reach.Effects{}
-	for err == nil && len(tried) < maxFlips && cost < limit && scenario.Entry == nil {
+	for err == nil && len(tried) < maxFlips && cost < min(limit, gained+best.patience()) && scenario.Entry == nil {
 		next, ok := best.nearest(tried)
 		if !ok {
 			break
@@ -144,7 +146,7 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 		var path Path
 		path, err = retry(ctx, program, other)
 		if cost += path.cost; path.rank() > best.rank() {
-			best, limit = path, min(limit, cost+path.flipSteps())
+			best, gained = path, cost
 			delete(futile, f)
 		}
 	}
@@ -152,12 +154,12 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 	return best, err
 }
 
-// flipSteps returns how many steps the search for what p lacks may take.
-func (p Path) flipSteps() int {
-	if p.Serves() {
-		return maxServingSteps
+// patience returns how many steps the search for what p lacks may take in vain.
+func (p Path) patience() int {
+	if p.Serves() || p.Outcome == timeline.Exited && len(p.Servers) > 0 {
+		return maxServiceSteps
 	}
-	return maxFlipSteps
+	return maxVainSteps
 }
 
 // nearest returns the latest decision that had what the path lacks ahead of it, and has not been tried.

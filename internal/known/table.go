@@ -2,7 +2,6 @@ package known
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -151,14 +150,20 @@ func NewTable(own []Library) *Table {
 	return t
 }
 
-var majorVersion = regexp.MustCompile(`/v\d+([/.]|$)`)
-
 // Unversioned removes the major version from an import path or a full name.
 func Unversioned(name string) string {
-	if !strings.Contains(name, "/v") {
-		return name
+	for from := 0; ; {
+		i := strings.Index(name[from:], "/v")
+		if i < 0 {
+			return name
+		}
+		start, after := from+i, name[from+i+len("/v"):]
+		rest := strings.TrimLeft(after, "0123456789")
+		if len(rest) < len(after) && (rest == "" || rest[0] == '/' || rest[0] == '.') {
+			name = name[:start] + rest
+		}
+		from = min(start+1, len(name))
 	}
-	return majorVersion.ReplaceAllString(name, "$1")
 }
 
 // Lookup returns the entry for a full name, or one with NoRole.

@@ -42,6 +42,14 @@ func (l *Loader) platformOf(env *goEnv, b Build) *build.Context {
 
 // selects reports whether a platform takes a file. It calls read unless the name rules the file out.
 func selects(platform *build.Context, name string, read func() ([]byte, error)) (text []byte, selected bool, err error) {
+	// MatchFile is slow, and only an underscore or a constraint can rule a file out.
+	if !strings.Contains(name, "_") {
+		if text, err = read(); err != nil || !hasConstraint(text) {
+			return text, err == nil && (platform.CgoEnabled || !importsC(text)), err
+		}
+		whole := text
+		read = func() ([]byte, error) { return whole, nil }
+	}
 	reading := *platform
 	reading.OpenFile = func(string) (io.ReadCloser, error) {
 		var err error

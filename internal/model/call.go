@@ -99,8 +99,10 @@ func (m *Process) knows(name string) bool {
 	return role != known.NoRole && role != known.Harmless || modelFor(name) != nil
 }
 
+var unknownSignature = &ir.Signature{Results: []*ir.Type{interp.NoType}}
+
 func (g *Goroutine) newCall(args []interp.Value, site *ir.Call) *call {
-	c := &call{Goroutine: g, args: args, written: site, given: args, sig: &ir.Signature{Results: []*ir.Type{interp.NoType}}}
+	c := &call{Goroutine: g, args: args, written: site, given: args, sig: unknownSignature}
 	if site == nil {
 		c.Site = ir.Site{Pos: g.Site.Pos, In: g.Frame().Func.Name, Via: g.Site.Via}
 		return c

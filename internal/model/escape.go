@@ -74,11 +74,12 @@ func (m *Process) ApplyEscapes(again bool) {
 	if again {
 		m.escapesSeen = 0
 	}
-	l := m.newEscapeWalker()
-	if again {
-		l.seen = visits.get()
-		defer visits.put(l.seen)
+	if m.escapesSeen == len(m.escapes) {
+		return
 	}
+	l := m.newEscapeWalker()
+	l.seen = visits.get()
+	defer visits.put(l.seen)
 	for i := range m.escapes[m.escapesSeen:] {
 		e := &m.escapes[m.escapesSeen+i]
 		l.direct(e.v, e.as, e)
@@ -93,6 +94,9 @@ type escapeWalker struct {
 	seen    map[visit]reach.Effects
 	globals map[visit]reach.Effects
 	entered int
+	// work is the stack of the deep walks that are under way, and push adds to it.
+	work []interp.Value
+	push func(interp.Value)
 }
 
 type visit struct {
@@ -106,7 +110,15 @@ const handed reach.Effects = 1 << 31
 var visits mapPool[visit, reach.Effects]
 
 func (m *Process) newEscapeWalker() *escapeWalker {
-	return &escapeWalker{Process: m, seen: map[visit]reach.Effects{}, globals: map[visit]reach.Effects{}}
+	l := &escapeWalker{Process: m, seen: map[visit]reach.Effects{}, globals: map[visit]reach.Effects{}}
+	l.push = func(v interp.Value) {
+		switch inner := interp.Unwrap(v); inner.(type) {
+		case nil, interp.Scalar:
+		default:
+			l.work = append(l.work, inner)
+		}
+	}
+	return l
 }
 
 func (l *escapeWalker) enter(v interp.Value, effects reach.Effects, e *escape) bool {
@@ -222,15 +234,21 @@ func (l *escapeWalker) code(v interp.Value, effects reach.Effects, e *escape) {
 
 // deep loses everything below root that code with those effects could act on.
 func (l *escapeWalker) deep(root interp.Value, effects reach.Effects, e *escape) {
-	for work := []interp.Value{root}; len(work) > 0 && effects != 0; {
-		v := interp.Unwrap(work[len(work)-1])
-		work = work[:len(work)-1]
+	if effects == 0 {
+		return
+	}
+	below := len(l.work)
+	for l.push(root); len(l.work) > below; {
+		v := l.work[len(l.work)-1]
+		l.work = l.work[:len(l.work)-1]
 		if !l.enter(v, effects, e) {
 			continue
 		}
 		switch x := v.(type) {
 		case interp.Tuple:
-			work = append(work, x...)
+			for _, item := range x {
+				l.push(item)
+			}
 		case *interp.Struct:
 			l.mark(x, effects, e)
 		case *interp.Chan:
@@ -247,7 +265,7 @@ func (l *escapeWalker) deep(root interp.Value, effects reach.Effects, e *escape)
 				l.deep(x, effects|more, e)
 			}
 		}
-		interp.Referents(v, func(next interp.Value) { work = append(work, next) })
+		interp.Referents(v, l.push)
 	}
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"sync"
 
 	"github.com/gracelint/gracelint/internal/interp"
@@ -19,6 +20,24 @@ func (p *mapPool[K, V]) get() map[K]V {
 func (p *mapPool[K, V]) put(m map[K]V) {
 	clear(m)
 	p.Put(m)
+}
+
+// A namePattern remembers its answers, since every run asks about the same names of calls.
+type namePattern struct {
+	pattern *regexp.Regexp
+	answers sync.Map
+}
+
+func newNamePattern(expr string) *namePattern { return &namePattern{pattern: regexp.MustCompile(expr)} }
+
+// MatchString reports whether name has a match.
+func (p *namePattern) MatchString(name string) bool {
+	answer, ok := p.answers.Load(name)
+	if !ok {
+		answer, _ = p.answers.LoadOrStore(name, p.pattern.MatchString(name))
+	}
+	matches, _ := answer.(bool)
+	return matches
 }
 
 // Free lets go of all but the timeline of a process that has been halted. The timeline

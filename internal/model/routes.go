@@ -2,7 +2,6 @@ package model
 
 import (
 	"go/token"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -66,8 +65,8 @@ func (t *routes) before(r route) []interp.Value {
 }
 
 var (
-	addsRoute  = regexp.MustCompile(`^((?i:get|post|put|patch|delete|head|options|connect|trace)|Any|All|Add|Match|Method|MethodFunc|Handle|HandleFunc|Handler|HandlerFunc|HandlePath|Mount|Static.*|File|NoRoute|NotFound)$`)
-	makesGroup = regexp.MustCompile(`^(Group|Route|With|Use|Pre|Path|PathPrefix|Subrouter|Methods|Name|Host|NewRoute|StrictSlash)$`)
+	addsRoute  = newNamePattern(`^((?i:get|post|put|patch|delete|head|options|connect|trace)|Any|All|Add|Match|Method|MethodFunc|Handle|HandleFunc|Handler|HandlerFunc|HandlePath|Mount|Static.*|File|NoRoute|NotFound)$`)
+	makesGroup = newNamePattern(`^(Group|Route|With|Use|Pre|Path|PathPrefix|Subrouter|Methods|Name|Host|NewRoute|StrictSlash)$`)
 )
 
 const defaultMux = "net/http.ServeMux"
@@ -164,7 +163,7 @@ func (c *call) registerRoute() (interp.Value, bool) {
 }
 
 var (
-	routerName  = regexp.MustCompile(`\.(\w*Mux|Router\w*|Engine|Echo|App)$`)
+	routerName  = newNamePattern(`\.(\w*Mux|Router\w*|Engine|Echo|App)$`)
 	handlerType = &ir.Type{Kind: ir.Interface, Methods: []string{"ServeHTTP"}}
 )
 
