@@ -25,13 +25,15 @@ type goFlagsCommand struct {
 }
 
 func init() {
-	parseInto := func(c *call) interp.Value { return c.goFlagsParse(&goFlagsCommand{data: c.args[:1]}, nil) }
+	parseInto := func(c *call) interp.Value {
+		return c.goFlagsParse(&goFlagsCommand{data: []interp.Value{c.arg(0)}}, nil)
+	}
 	parse := func(c *call) interp.Value {
 		return c.goFlagsParse(interp.StateOf[goFlagsCommand](c.recv), interp.StructOf(c.recv).Get("CommandHandler"))
 	}
 	register(goFlags, models{
 		"Parse": parseInto, "ParseArgs": parseInto, "Parser.Parse": parse, "Parser.ParseArgs": parse,
-		"NewParser":          func(c *call) interp.Value { return (&goFlagsCommand{data: c.args[:1]}).asValue("Parser") },
+		"NewParser":          func(c *call) interp.Value { return (&goFlagsCommand{data: []interp.Value{c.arg(0)}}).asValue("Parser") },
 		"NewNamedParser":     func(*call) interp.Value { return new(goFlagsCommand).asValue("Parser") },
 		"Command.AddCommand": goFlagsAdd, "Command.AddGroup": goFlagsAdd,
 		"NewIniParser": registration, "IniParser.ParseFile": goFlagsIni, "IniParser.Parse": goFlagsIni,
@@ -53,7 +55,7 @@ func goFlagsAdd(c *call) interp.Value {
 		p.data = append(slices.Clip(p.data), c.arg(2))
 		return c.results()
 	}
-	child := &goFlagsCommand{names: texts(c.args[:1]), about: spelling(c.arg(1)), data: []interp.Value{c.arg(3)}}
+	child := &goFlagsCommand{names: []string{spelling(c.arg(0))}, about: spelling(c.arg(1)), data: []interp.Value{c.arg(3)}}
 	p.added = append(p.added, child)
 	return interp.Tuple{child.asValue("Command"), interp.Success()}
 }

@@ -87,7 +87,7 @@ func (k *kingpinCommand) follow(c *call, owner interp.Value) (interp.Value, bool
 	case "Command":
 		clause := c.results()
 		child := interp.StateOf[kingpinCommand](clause)
-		child.command = command{names: texts(c.args[:1]), about: spelling(c.arg(1)), value: clause, parent: &k.command}
+		child.command = command{names: []string{spelling(c.arg(0))}, about: spelling(c.arg(1)), value: clause, parent: &k.command}
 		k.children = append(k.children, &child.command)
 		return clause, true
 	case "FullCommand":
