@@ -96,7 +96,7 @@ func (m *Process) fillQueues(e *endpoint) {
 		r := m.put(e, false)
 		m.Settle()
 		m.fireDelayedTasks()
-		if !r.answered || !slices.ContainsFunc(m.holds[before:], func(h *hold) bool { return h.queue != nil && h.queue.Cap > 0 && len(h.queue.Buffer) == 0 }) {
+		if !r.answered || !m.hasIdleQueue(before) {
 			return
 		}
 	}
@@ -122,7 +122,20 @@ func (m *Process) startBackgroundWork() {
 	}
 	m.runScheduledJobs()
 	m.CloseAt(&m.arrivals, interp.Time{})
-	m.deliverJobs()
+	for range maxQueued {
+		before := len(m.holds)
+		m.deliverJobs()
+		if m.Settle(); !m.hasIdleQueue(before) {
+			return
+		}
+	}
+}
+
+// hasIdleQueue reports whether one of the holds from that index on is for an item that has left its queue empty.
+func (m *Process) hasIdleQueue(from int) bool {
+	return slices.ContainsFunc(m.holds[from:], func(h *hold) bool {
+		return h.queue != nil && h.queue.Cap > 0 && len(h.queue.Buffer) == 0 && h.job.isOwed()
+	})
 }
 
 // loopWork returns what the function of g's outermost endless loop may do, with the functions that it has been given.

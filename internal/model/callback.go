@@ -38,17 +38,24 @@ func (c *call) stopCallbacks(drains bool) {
 	}
 }
 
-// deliverJobs hands one message to each channel of deliveries, and to each callback.
+// deliverJobs hands one message to each call that waits for one, each channel of deliveries, and each callback that is idle.
 func (m *Process) deliverJobs() {
+	for _, g := range m.Goroutines {
+		if g.inbox != nil {
+			m.Offer(g.inbox, nil, interp.Time{})
+		}
+	}
 	for _, r := range m.receivers {
 		if r.deliveries != nil && !r.deliveries.Closed {
 			m.Offer(r.deliveries, interp.NewUnknown(interp.NoType), interp.Time{})
 		}
 		if r.channel != nil {
-			chanStateOf(r.channel).jobs = []*job{{origin: timeline.FromMessage, source: r.site.Pos, receiver: r, settled: r.settles}}
+			state := chanStateOf(r.channel)
+			state.jobs = append(state.jobs, &job{origin: timeline.FromMessage, source: r.site.Pos, receiver: r, settled: r.settles})
 			m.Offer(r.channel, interp.NewUnknown(interp.NoType), interp.Time{})
 		}
-		if r.callback != nil {
+		if r.callback != nil && (r.running == nil || r.idle.Closed) {
+			r.idle = interp.Chan{}
 			r.running = &job{origin: timeline.FromCallback, source: r.site.Pos, receiver: r, settled: r.settles}
 			m.start(r.site, interp.Time{}, func(g *Goroutine) {
 				g.Consumes, g.inJob = true, true

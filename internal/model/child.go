@@ -187,6 +187,11 @@ func (c *call) watchChildren() {
 			return
 		}
 	default:
+		if c.Signalled && c.mayAskChildToStop() {
+			for _, ch := range c.children {
+				ch.ended.Foreign = true
+			}
+		}
 		for _, arg := range c.args {
 			if ch := childOf(arg); ch != nil && c.entry.Role == known.NoRole && (!c.Program.IsStandard(c.Callee) || c.Callee == "syscall.Wait4") {
 				ch.Lost, ch.ended.Foreign = true, true
@@ -197,6 +202,17 @@ func (c *call) watchChildren() {
 	for _, ch := range targets {
 		c.signalChild(ch, sig)
 	}
+}
+
+// mayAskChildToStop reports whether the call may end a child with no signal: through its pipe, another command or a request.
+func (c *call) mayAskChildToStop() bool {
+	for u := range c.streams() {
+		if u.Callee == "os/exec.Cmd.StdinPipe" {
+			return true
+		}
+	}
+	activity := known.ActivityOf(c.Callee)
+	return activity == known.RunsChild || activity == known.Fetches || activity == known.Stores || strings.HasPrefix(c.Callee, "net/http.") && c.name() == "Get"
 }
 
 func isOwnPid(pid interp.Value) bool {

@@ -71,8 +71,9 @@ func (c *call) receiveMessage() interp.Value {
 		return c.message(0)
 	}
 	arrives := -1
-	if c.Scenario.Experiment.Kind == timeline.Busy && !c.Signalled && c.messages[1] == 0 {
-		arrives, w.Cases = len(w.Cases), append(w.Cases, interp.Receiving(&c.arrivals)...)
+	if c.Scenario.Experiment.Kind == timeline.Busy && !c.Signalled {
+		c.inbox = &interp.Chan{}
+		arrives, w.Cases = len(w.Cases), append(w.Cases, interp.Receiving(c.inbox)...)
 	}
 	blocker := timeline.OnReceive
 	if c.entry.Role == known.Poll {

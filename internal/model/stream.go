@@ -128,7 +128,7 @@ func (r *request) isStream() bool {
 		return false
 	}
 	if r.endless || len(g.endlessLoops()) > 0 {
-		return r.flushed && (watchesClient || ticks || !r.handsOn)
+		return r.flushed && (watchesClient || ticks || !r.handsOn) || watchesClient && !r.handsOn && !foreign
 	}
 	// With no loop it is a long poll, unless it waits for work that it has started, or only for a short time to pass.
 	return watchesClient && !r.handsOn && (events || !brief) && len(g.Loops()) == 0

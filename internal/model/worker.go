@@ -64,6 +64,8 @@ type working struct {
 	// blocker is what the call that it is blocked in waits for, and cases are those of its latest wait.
 	blocker timeline.Blocker
 	cases   []interp.Case
+	// inbox is where a Busy run hands it a message.
+	inbox *interp.Chan
 	// raced is true once the shutdown has won a select against its queue, and accepted once it has had a connection.
 	raced, accepted bool
 

@@ -39,7 +39,7 @@ func (t *path) busy() *timeline.Timeline {
 	if busy.Outcome != timeline.Exited || busy.Exit.Pos != t.Exit.Pos {
 		return &timeline.Timeline{}
 	}
-	if busy.Exit.Guessed || t.Exit.Guessed {
+	if busy.Exit.Guessed {
 		// A wait that was cut short, or released on a guess, may have been the one for them.
 		sure := *busy
 		sure.LostTasks = nil

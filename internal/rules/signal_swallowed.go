@@ -21,10 +21,10 @@ var signalSwallowed = rule{name: finding.SignalSwallowed, needs: timeline.Whole,
 	case s.Ignores:
 		f = at(s.Site, finding.SeverityError, s.Text+" ignores SIGTERM"+until, "subscribe to SIGTERM, drain, and return from main")
 	case !s.Received:
-		f = at(s.Site, finding.SeverityError, s.Text+" catches the stop signal but nothing receives it"+until,
+		f = at(s.Site, finding.SeverityError, s.Text+" catches the signal but nothing receives it"+until,
 			"receive from the channel, drain, and return from main")
 	default:
-		f = at(s.Site, finding.SeverityError, s.Text+" catches the stop signal but nothing then ends the process"+until,
+		f = at(s.Site, finding.SeverityError, s.Text+" catches the signal but nothing then ends the process"+until,
 			"make the signal end whatever main is waiting for: stop each server, and leave the loop")
 	}
 	if servers := t.MainServers(); !s.Ignores && len(servers) == 1 && len(servers[0].Drains) == 0 && !servers[0].Accepts {
