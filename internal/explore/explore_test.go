@@ -1,5 +1,16 @@
 package explore_test
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gracelint/gracelint/internal/explore"
+	"github.com/gracelint/gracelint/internal/fixture"
+)
+
 // prelude has what the programs below share. Each call of serve is a server of its own, on the caller's line.
 const prelude = `
 -- prelude.go --
@@ -7,18 +18,11 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
-
-	"github.com/gracelint/gracelint/internal/explore"
 )
 
 var handler = http.FileServer(http.Dir("."))

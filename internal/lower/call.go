@@ -13,10 +13,7 @@ import (
 func (l *lowerer) ref(e ast.Expr) ir.Ref {
 	ref := ir.Ref{Pos: l.pos(e.Pos()), Text: shortText(e, 3)}
 	t := l.typeOf(e)
-	if param, ok := t.(*types.TypeParam); ok {
-		t = param.Constraint()
-	}
-	if sig, ok := t.Underlying().(*types.Signature); ok {
+	if sig, ok := core(t).(*types.Signature); ok {
 		ref.Sig = l.signature(sig)
 	}
 	return ref
@@ -139,14 +136,14 @@ func (l *lowerer) builtin(e *ast.CallExpr, name string) ir.Expr {
 		}
 		return &ir.Addr{X: &ir.Zero{Type: l.valueType(first)}}
 	case "make":
-		call.Type, call.Args = l.typ(l.typeOf(first).Underlying()), l.exprs(e.Args[1:])
+		call.Type, call.Args = l.typ(core(l.typeOf(first))), l.exprs(e.Args[1:])
 		return call
 	case "delete":
-		if m, ok := l.typeOf(first).Underlying().(*types.Map); ok {
+		if m, ok := core(l.typeOf(first)).(*types.Map); ok {
 			elem = m.Key()
 		}
 	case "append":
-		if list, ok := l.typeOf(first).Underlying().(*types.Slice); ok && !call.Spread {
+		if list, ok := core(l.typeOf(first)).(*types.Slice); ok && !call.Spread {
 			elem = list.Elem()
 		}
 	}

@@ -43,7 +43,7 @@ func (l *lowerer) expr(e ast.Expr) ir.Expr {
 			return l.instance(e, e.X)
 		}
 		var key types.Type
-		if m, ok := l.typeOf(e.X).Underlying().(*types.Map); ok {
+		if m, ok := core(l.typeOf(e.X)).(*types.Map); ok {
 			key = m.Key()
 		}
 		return &ir.Index{X: l.expr(e.X), Key: l.assigned(e.Index, key), Type: l.valueType(e), OfMap: key != nil}
@@ -257,7 +257,7 @@ func (l *lowerer) literal(e *ast.CompositeLit) ir.Expr {
 }
 
 func (l *lowerer) literalOf(e *ast.CompositeLit, t types.Type) ir.Expr {
-	switch under := t.Underlying().(type) {
+	switch under := core(t).(type) {
 	case *types.Struct:
 		return l.structLiteral(e, t, under)
 	case *types.Map:

@@ -203,3 +203,17 @@ func (l *lowerer) selection(sel *types.Selection) ir.Selection {
 	}
 	return lowered
 }
+
+// core returns the underlying type. For a type parameter such as S ~[]E, that is the one which its constraint names.
+func core(t types.Type) types.Type {
+	under := t.Underlying()
+	if _, generic := types.Unalias(t).(*types.TypeParam); !generic {
+		return under
+	}
+	if constraint, ok := under.(*types.Interface); ok && constraint.NumEmbeddeds() == 1 {
+		if union, ok := constraint.EmbeddedType(0).(*types.Union); ok && union.Len() == 1 {
+			return union.Term(0).Type().Underlying()
+		}
+	}
+	return under
+}

@@ -1,40 +1,54 @@
 package model_test
 
-// firstWay is an oracle with no cleverness: a call succeeds, a setting has its default, and else the first way is taken.
-type firstWay struct{}
+import (
+	"testing"
+	"time"
 
-func (firstWay) Branch(_ *interp.Goroutine, arms []interp.Arm, open []int, _ finding.Position) int {
+	"github.com/gracelint/gracelint/internal/finding"
+	"github.com/gracelint/gracelint/internal/fixture"
+	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
+	"github.com/gracelint/gracelint/internal/model"
+	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/shutdown"
+	"github.com/gracelint/gracelint/internal/timeline"
+)
+
+// A plainOracle has no cleverness: a call succeeds, a setting has its default, and any other condition is false.
+type plainOracle struct{}
+
+func (plainOracle) Branch(_ *interp.Goroutine, arms []interp.Arm, open []int, _ finding.Position) int {
 	for _, i := range open[:len(open)-1] {
 		usual, _ := interp.DefaultOf(arms[i].Cond)
-		if truth, known := interp.TruthOf(usual); truth || !known {
+		if truth, _ := interp.TruthOf(usual); truth {
 			return i
 		}
 	}
 	return open[len(open)-1]
 }
 
-func (firstWay) Enters(g *interp.Goroutine, fn *ir.Func) bool {
+func (plainOracle) Enters(g *interp.Goroutine, fn *ir.Func) bool {
 	model.Of(g).Entering(fn)
 	return len(g.Frames) < interp.MaxCallDepth
 }
 
-func (firstWay) Select(finding.Position, int) int                              { return 0 }
-func (firstWay) Lookup(*interp.Goroutine, *interp.Map, interp.Value) int       { return -1 }
-func (firstWay) Implementation(*interp.Goroutine, *ir.MethodRef) *ir.Func      { return nil }
-func (firstWay) Repeats(*interp.Goroutine, *interp.Loop, *interp.Unknown) bool { return false }
-func (firstWay) GoesRound(_ *interp.Goroutine, l *interp.Loop) bool            { return l.Laps < 100 }
-func (firstWay) KeepsDefaults() bool                                           { return true }
-func (firstWay) OnlyComputes(*ir.Func) bool                                    { return false }
-func (firstWay) SkipsFailure(*interp.Goroutine, finding.Position) bool         { return false }
-func (firstWay) Blocks(*interp.Goroutine, finding.Position) bool               { return false }
-func (firstWay) Choose(finding.Position, int, bool) int                        { return 0 }
-func (firstWay) Score(*interp.Goroutine, reach.Effects) int                    { return 0 }
-func (firstWay) SkippedFailure() bool                                          { return false }
+func (plainOracle) Select(finding.Position, int) int                              { return 0 }
+func (plainOracle) Lookup(*interp.Goroutine, *interp.Map, interp.Value) int       { return -1 }
+func (plainOracle) Implementation(*interp.Goroutine, *ir.MethodRef) *ir.Func      { return nil }
+func (plainOracle) Repeats(*interp.Goroutine, *interp.Loop, *interp.Unknown) bool { return false }
+func (plainOracle) GoesRound(_ *interp.Goroutine, l *interp.Loop) bool            { return l.Laps < 100 }
+func (plainOracle) KeepsDefaults() bool                                           { return true }
+func (plainOracle) OnlyComputes(*ir.Func) bool                                    { return false }
+func (plainOracle) SkipsFailure(*interp.Goroutine, finding.Position) bool         { return false }
+func (plainOracle) Blocks(*interp.Goroutine, finding.Position) bool               { return false }
+func (plainOracle) Choose(finding.Position, int, bool) int                        { return 0 }
+func (plainOracle) Score(*interp.Goroutine, reach.Effects) int                    { return 0 }
+func (plainOracle) SkippedFailure() bool                                          { return false }
 
 // shutDown starts a program, sends it the signal, and fires its timers in the order in which they are due.
 func shutDown(t *testing.T, program *reach.Program, scenario model.Scenario) *timeline.Timeline {
 	t.Helper()
-	p := model.Start(t.Context(), program, scenario, firstWay{})
+	p := model.Start(t.Context(), program, scenario, plainOracle{})
 	defer p.Halt()
 	if p.Advance() {
 		p.SendSignal()
@@ -59,15 +73,9 @@ import (
 	"context"
 	"database/sql"
 	"net/http"
-	"os"
 	"os/signal"
 	"syscall"
-	"testing"
 	"time"
-
-	"github.com/gracelint/gracelint/internal/fixture"
-	"github.com/gracelint/gracelint/internal/model"
-	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 func main() {
