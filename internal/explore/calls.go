@@ -28,9 +28,7 @@ func (g *goroutine) enters(fn *ir.Func) bool {
 		g.Uncertain = g.Uncertain || g.Program.Effects(fn) != 0
 		return false
 	}
-	often := g.calls[fn] > maxCalls || g.calls[fn] > maxLateCalls && g.Spent > longRun || g.calls[fn] > 1 && g.Spent > 4*longRun && fn.Pos.InDependency()
-	deep := g.tooDeep(fn)
-	if !deep && (!often || g.Program.Effects(fn) != 0) {
+	if !g.tooDeep(fn) && !g.tooOften(fn) {
 		if g.Tracing() && fn.Pos.IsValid() && g.calls[fn] <= maxTracedCalls {
 			g.Note(fn.Pos, "enters "+path.Base(known.Unversioned(fn.Name)))
 		}
@@ -49,6 +47,16 @@ func (g *goroutine) enters(fn *ir.Func) bool {
 
 // A trace shows this many calls of one function.
 const maxTracedCalls = 20
+
+// tooOften reports whether fn can do nothing about a shutdown, and has had its share of the run.
+func (g *goroutine) tooOften(fn *ir.Func) bool {
+	calls := g.calls[fn]
+	if calls > maxCalls {
+		return g.Program.Effects(fn) == 0
+	}
+	late := calls > maxLateCalls && g.Spent > longRun || calls > 1 && g.Spent > 4*longRun && fn.Pos.InDependency()
+	return late && g.Program.MayBeSkipped(fn)
+}
 
 // tooDeep reports whether a call of fn would pass the limits on recursion.
 func (g *goroutine) tooDeep(fn *ir.Func) bool {

@@ -35,7 +35,8 @@ func (g *goroutine) goesRound(l *interp.Loop) bool {
 	case g.BlindOps != l.BlindOps:
 		limit = lapsBlind
 	}
-	if l.Idle >= limit && l.Tested && l.Spinning && !g.Signalled && g.Ahead().Has(reach.Serves) {
+	computes := func() bool { return l.Tested || reach.CanLeave(l.Body) && g.EffectsOf(l.Body)&^reach.Exits == 0 }
+	if l.Idle >= limit && l.Spinning && !g.Signalled && computes() && g.Ahead().Has(reach.Serves) {
 		// It works through data that is not known, and must end for the server to start.
 		return false
 	}

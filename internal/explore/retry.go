@@ -7,6 +7,7 @@ import (
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
 	"github.com/gracelint/gracelint/internal/timeline"
 )
@@ -85,6 +86,10 @@ func (g *goroutine) skipsFailure(pos finding.Position) bool {
 	if g.Signalled {
 		return false
 	}
+	if pos.InDependency() && g.isPanicking() {
+		g.Frame().Skipping = true
+		return true
+	}
 	if slices.Contains(g.scenario.skipped, pos) {
 		if !slices.Contains(g.passed, pos) {
 			g.passed = append(g.passed, pos)
@@ -98,6 +103,21 @@ func (g *goroutine) skipsFailure(pos finding.Position) bool {
 		g.failures = append(g.failures, failure{pos, len(g.Frames), g.Spent, starts})
 	}
 	return false
+}
+
+// isPanicking reports whether g's statement is a panic. One in a library's checks rests on values that are not known.
+func (g *goroutine) isPanicking() bool {
+	cursors := g.Frame().Cursors
+	if len(cursors) == 0 {
+		return false
+	}
+	c := cursors[len(cursors)-1]
+	do, ok := c.List[max(c.Next-1, 0)].(*ir.Do)
+	if !ok {
+		return false
+	}
+	_, isBuiltin := do.X.(*ir.Builtin)
+	return isBuiltin
 }
 
 // blocks reports whether what may block at pos does so in this scenario. If not, a retry may make it.

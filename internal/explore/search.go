@@ -14,7 +14,7 @@ import (
 
 // Limits of the search for a server, a subscription or a drain that a run has missed.
 const (
-	// maxFlips is how many runs it makes, and maxFlipSteps how many steps they may take together.
+	// maxFlips is how many guesses it takes the other way, and maxFlipSteps how many steps those runs may take together.
 	maxFlips     = 24
 	maxFlipSteps = interp.MaxSteps / 2
 	// It ends sooner if maxVainSteps bring no gain, or maxServiceSteps once the program is seen

@@ -2,7 +2,6 @@ package gocheck
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/known"
@@ -37,7 +36,7 @@ func callsOf(uses []reach.Use) []timeline.Call {
 		calls[i] = timeline.Call{
 			Site:  timeline.Site{Pos: use.Ref.Pos, Text: use.Ref.Text, In: use.In.Name},
 			Entry: use.Entry, Called: use.Call != nil, Deferred: use.Deferred,
-			InHandler:  slices.ContainsFunc(use.Around, isHandler),
+			InHandler:  slices.ContainsFunc(use.Around, reach.IsHandler),
 			Background: use.Call != nil && takesBackground(use.Call),
 			Signals:    signalsOf(use),
 		}
@@ -73,17 +72,4 @@ func takesBackground(call *ir.Call) bool {
 	}
 	fn, ok := inner.Fun.(*ir.FuncRef)
 	return ok && (fn.Name == "context.Background" || fn.Name == "context.TODO")
-}
-
-var requestTypes = []string{
-	"github.com/gin-gonic/gin.Context", "github.com/labstack/echo.Context", "github.com/gofiber/fiber.Ctx", "github.com/valyala/fasthttp.RequestCtx",
-}
-
-func isHandler(fn *ir.Func) bool {
-	var names []string
-	for _, param := range fn.Sig.Params {
-		names = append(names, known.Unversioned(param.Named()))
-	}
-	signature := strings.Join(names, ",")
-	return signature == "net/http.ResponseWriter,net/http.Request" || slices.Contains(requestTypes, signature)
 }

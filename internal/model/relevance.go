@@ -123,15 +123,15 @@ func (c *call) takesHandler() bool {
 }
 
 func isHandlerType(t *ir.Type) bool {
-	return slices.Contains(t.Methods, "ServeHTTP") || t.Name == "net/http.HandlerFunc"
+	return slices.Contains(t.Methods, "ServeHTTP") || t.Name == "net/http.HandlerFunc" || t.Name == "github.com/valyala/fasthttp.RequestHandler"
 }
 
 // isRequestHandler reports whether v is a function that takes a request, the next handler or a group of routes. A router only keeps or calls those.
 func isRequestHandler(v interp.Value) bool {
 	fn, ok := interp.Unwrap(v).(*interp.Closure)
-	return ok && slices.ContainsFunc(fn.Func.Sig.Params, func(t *ir.Type) bool {
+	return ok && (reach.IsHandler(fn.Func) || slices.ContainsFunc(fn.Func.Sig.Params, func(t *ir.Type) bool {
 		return t.Named() == "net/http.Request" || isHandlerType(t) && (wrapsHandler(fn) || strings.HasSuffix(t.Name, ".Router"))
-	})
+	}))
 }
 
 // handsOverLifecycle reports whether the call gets a server, a listener, a signal, or code that takes part in a shutdown.

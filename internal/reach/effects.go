@@ -35,6 +35,9 @@ const (
 	Cancels
 )
 
+// entangled marks code that receives from a channel or calls a function value. It is passed on to callers as the effects are.
+const entangled Effects = 1 << 31
+
 // Starts are the effects that a run is looking for before the signal.
 const Starts = Serves | Subscribes
 
@@ -80,13 +83,21 @@ type Summary struct {
 type body struct {
 	Summary
 	callees []*ir.Func
+	loops   bool
 }
 
 // Effects returns what a call of fn may do. That includes what its function literals may.
 func (p *Program) Effects(fn *ir.Func) Effects {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.transitive(fn)
+	return p.transitive(fn) &^ entangled
+}
+
+// MayBeSkipped reports whether a run that has grown long loses only values if it leaves fn out, and gains something by that.
+func (p *Program) MayBeSkipped(fn *ir.Func) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.transitive(fn) == 0 && (p.body(fn).loops || len(p.body(fn).callees) > 0)
 }
 
 // Summarize returns what a statement or an expression may do.
@@ -100,6 +111,7 @@ func (p *Program) Summarize(n ir.Node) Summary {
 		for _, callee := range b.callees {
 			summary.Effects |= p.transitive(callee)
 		}
+		summary.Effects &^= entangled
 		p.blocks[n] = summary
 	}
 	return summary
@@ -189,13 +201,21 @@ func (p *Program) scan(root ir.Node) *body {
 			if c, ok := n.X.(*ir.Const); ok && n.Type.Name == "syscall.Signal" && c.Int == int64(shutdown.SIGTERM) {
 				b.Effects |= NamesSigterm
 			}
+		case *ir.Recv:
+			b.Effects |= entangled
+		case *ir.Range:
+			if b.loops = true; n.Over == ir.Chan {
+				b.Effects |= entangled
+			}
 		case *ir.For:
+			b.loops = true
 			if acceptsInLoop(n) {
 				b.Effects |= Serves
 			}
 		case *ir.Send:
 			b.Effects |= Wakes
 		case *ir.Select:
+			b.Effects |= entangled
 			if slices.ContainsFunc(n.Clauses, func(c *ir.Clause) bool { return c.Value != nil }) {
 				b.Effects |= Wakes
 			}
@@ -255,7 +275,7 @@ func (p *Program) scanCall(b *body, call *ir.Call) {
 			b.Effects |= Serves
 		}
 	default:
-		b.Values = append(b.Values, call.Fun)
+		b.Values, b.Effects = append(b.Values, call.Fun), b.Effects|entangled
 		sig := call.Sig
 		if len(sig.Results) == 0 && (len(sig.Params) == 0 || len(sig.Params) == 1 && sig.Params[0].IsError()) {
 			b.Effects |= Cancels
