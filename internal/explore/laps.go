@@ -2,6 +2,7 @@ package explore
 
 import (
 	"github.com/gracelint/gracelint/internal/interp"
+	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
 )
 
@@ -15,6 +16,8 @@ const (
 	lapsWaiting = 100
 	// lapsKnown is for a lap that only computes, and for all laps of a loop with a counter.
 	lapsKnown = 2048
+	// lapsInLibrary is for a loop with a counter in which a dependency only fills its tables.
+	lapsInLibrary = 256
 )
 
 // goesRound reports, at the end of a lap, whether there may be another.
@@ -23,7 +26,9 @@ func (g *goroutine) goesRound(l *interp.Loop) bool {
 	switch {
 	case l.Counted:
 		g.lapsRun[l.Body]++
-		if g.lapsRun[l.Body] > lapsKnown && l.Laps > interp.LapsUsual {
+		if l.Laps >= lapsInLibrary && l.Pos.InDependency() && g.EffectsOf(l.Body) == 0 {
+			g.CutShort(l)
+		} else if g.lapsRun[l.Body] > lapsKnown && l.Laps > interp.LapsUsual {
 			g.Uncertain = g.Uncertain || g.EffectsOf(l.Body) != 0
 			g.CutShort(l)
 		}
@@ -38,6 +43,12 @@ func (g *goroutine) goesRound(l *interp.Loop) bool {
 	computes := func() bool { return l.Tested || reach.CanLeave(l.Body) && g.EffectsOf(l.Body)&^reach.Exits == 0 }
 	if l.Idle >= limit && l.Spinning && !g.Signalled && computes() && g.Ahead().Has(reach.Serves) {
 		// It works through data that is not known, and must end for the server to start.
+		return false
+	}
+	if l.Idle >= limit && l.Spinning && g.Signalled && l.Parked >= lastWakes && !l.Tested && computes() {
+		// It does not watch for the signal, so it is taken to end with its data.
+		g.Now.Guessed, g.Uncertain = true, true
+		g.TakeUnknownTime(ir.Site{Pos: l.Pos, Text: "a loop"})
 		return false
 	}
 	if l.Idle >= limit {

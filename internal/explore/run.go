@@ -110,7 +110,9 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 		}
 	}
 	t := m.Conclude()
-	t.MainWaitsAt = m.UsersLine(t.MainWaitsAt)
+	if t.MainWaitsAt.InDependency() {
+		t.MainWaitsAt = m.Main.Caller().Pos
+	}
 	if t.StaleReadiness.InDependency() {
 		t.StaleReadiness = finding.Position{}
 	}

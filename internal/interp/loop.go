@@ -124,7 +124,12 @@ func (g *Goroutine) forLoop(s *ir.For) flow {
 	l.Tested = s.Cond != nil
 	l.Counted = l.Tested && s.Post != nil
 	for g.goesOn(l, s.Cond) {
+		laps := l.Laps
 		if result, over := g.runLap(l, s.Label); over {
+			if s.Cond == nil && l.Laps > laps {
+				// The oracle has ended it, in place of whatever return it holds.
+				g.giveUnknownResults()
+			}
 			return result
 		}
 		for _, slot := range s.Vars {

@@ -146,9 +146,7 @@ const Acting = reach.Drains | reach.Stops | reach.Closes | reach.Wakes | reach.C
 // direct loses what foreign code has in its hands. Of the user's own values, it loses only what their code could act on.
 func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 	if t := interp.TypeOf(v); t != nil && l.typeOf(t.Named()) != nil {
-		if !l.leavesAlone(t, as, e) {
-			l.code(v, l.methodEffects(t, as.Methods), e)
-		}
+		l.code(v, l.effectsInHandsOf(e, t, as), e)
 		if len(as.Methods) > 0 {
 			return
 		}
@@ -190,25 +188,33 @@ func (l *escapeWalker) direct(v interp.Value, as *ir.Type, e *escape) {
 	}
 }
 
-// leavesAlone reports whether the code that has got a value of type t will not run its methods that matter:
-// it never names them, as a decoder does not, or they are its own module's, which its description stands for.
-func (l *escapeWalker) leavesAlone(t, as *ir.Type, e *escape) bool {
+// effectsInHandsOf returns what the code that has got a value of type t may do through its methods. It calls
+// only those that it names, and a decoder names none. Those of its own module are part of what the table says of it.
+func (l *escapeWalker) effectsInHandsOf(e *escape, t, as *ir.Type) reach.Effects {
 	d := l.Program.DependencyOf(e.site.Callee)
 	if d == nil {
-		return false
+		return l.methodEffects(t, as.Methods)
 	}
 	if owner := l.Program.DependencyOf(t.Named()); owner != nil && owner.Module == d.Module && !d.Readable {
-		return true
+		return 0
 	}
-	return as.Kind == ir.Interface && len(as.Methods) == 0 && !slices.ContainsFunc(l.typeOf(t.Named()).Methods, func(method ir.Selection) bool {
-		return token.IsExported(method.Name) && l.methodEffects(t, []string{method.Name}).Has(Acting|reach.Starts|reach.Exits) && l.Program.MayCall(d, method.Name)
-	})
+	var effects reach.Effects
+	for _, method := range l.typeOf(t.Named()).Methods {
+		if !token.IsExported(method.Name) || len(as.Methods) > 0 && !slices.Contains(as.Methods, method.Name) {
+			continue
+		}
+		more := l.methodEffects(t, []string{method.Name}) & (Acting | reach.Starts | reach.Exits) &^ effects
+		if more != 0 && (len(as.Methods) > 0 && !d.Readable || l.Program.MayCall(d, l.Program.PackageOf(t.Named()), method.Name)) {
+			effects |= more
+		}
+	}
+	return effects
 }
 
 // mayStop reports whether the code that has got a value as a type with no methods may stop or close it.
 func (l *escapeWalker) mayStop(as *ir.Type, e *escape) bool {
 	d := l.Program.DependencyOf(e.site.Callee)
-	return d == nil || as.Kind != ir.Interface || slices.ContainsFunc(stopWords, func(method string) bool { return l.Program.MayCall(d, method) })
+	return d == nil || as.Kind != ir.Interface || slices.ContainsFunc(stopWords, func(method string) bool { return l.Program.MayCall(d, "", method) })
 }
 
 // code loses what a function or a value with methods could act on, given its effects.

@@ -165,7 +165,7 @@ func (m *Process) isStop(v interp.Value) bool {
 func (m *Process) isLifecycle(v interp.Value, as *ir.Type, depth int) bool {
 	t := interp.TypeOf(v)
 	if t != nil && len(as.Methods) > 0 && m.typeOf(t.Named()) != nil {
-		return m.methodEffects(t, as.Methods).Has(m.leads() &^ (reach.Wakes | reach.Writes))
+		return m.methodEffects(t, as.Methods).Has(m.leads()&^(reach.Wakes|reach.Writes)) || m.definesFlags(t, as.Methods)
 	}
 	switch x := interp.Unwrap(v).(type) {
 	case interp.Scalar:
@@ -192,6 +192,15 @@ func (m *Process) isLifecycle(v interp.Value, as *ir.Type, depth int) bool {
 		return found
 	}
 	return false
+}
+
+// definesFlags reports whether one of those methods of t takes a set of flags, and so may give a timeout its default.
+func (m *Process) definesFlags(t *ir.Type, methods []string) bool {
+	return slices.ContainsFunc(methods, func(name string) bool {
+		method, _ := m.typeOf(t.Named()).Method(name)
+		fn := m.codeOf(method.Func)
+		return fn != nil && slices.ContainsFunc(fn.Sig.Params, func(param *ir.Type) bool { return ir.BareName(param.Named()) == "FlagSet" })
+	})
 }
 
 // getsOwnValue reports whether the call gets a struct that d's own code has made.

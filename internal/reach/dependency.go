@@ -18,14 +18,14 @@ type Dependency struct {
 	Path, Module string
 	// Readable is true if it comes from a module, and the table does not stand for it.
 	Readable bool
-	// Plain is true for a part of the standard library that only computes.
+	// Plain is true for a small package of the Go project that needs nothing but the language.
 	Plain bool
 
 	capable func() bool
 }
 
 // plainPackages are run as the user's own code is: they hold the lists and maps that hooks are kept in.
-var plainPackages = []string{"cmp", "container/heap", "container/list", "container/ring", "maps", "slices"}
+var plainPackages = []string{"cmp", "container/heap", "container/list", "container/ring", "maps", "slices", "golang.org/x/sync/semaphore"}
 
 // The search for what a package can do looks at this many packages of its module.
 const maxSiblings = 24
@@ -104,11 +104,11 @@ func (p *Program) anySibling(d *Dependency, match func(path string) bool) bool {
 	return false
 }
 
-// MayCall reports whether d's code may call a method of that name, on a value whose type it does not know.
-func (p *Program) MayCall(d *Dependency, method string) bool {
-	return remember(&p.calling, d.Path+" "+method, func() bool {
+// MayCall reports whether d's code may call a method of that name on a value of the package owner.
+func (p *Program) MayCall(d *Dependency, owner, method string) bool {
+	return remember(&p.calling, d.Path+" "+owner+" "+method, func() bool {
 		return len(p.deps.Imports(d.Path)) == 0 || p.anySibling(d, func(path string) bool {
-			return p.deps.Mentions(path, "."+method+"(") || p.deps.Mentions(path, ".Call(")
+			return (path != owner || path == d.Path) && (p.deps.Mentions(path, "."+method+"(") || p.deps.Mentions(path, ".Call("))
 		})
 	})
 }
