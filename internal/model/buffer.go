@@ -30,7 +30,7 @@ func (m *Process) findBuffers(e *endpoint) []*buffer {
 	m.lapIdleLoops(idle)
 	var found []*buffer
 	for _, g := range idle {
-		if len(g.job.steps) > 0 && g.isTicking() {
+		if g.job != nil && len(g.job.steps) > 0 && g.isTicking() {
 			found = append(found, &buffer{writer: g, write: g.job.steps[0].site})
 		}
 	}

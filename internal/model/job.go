@@ -78,12 +78,20 @@ func (g *Goroutine) AtJob() bool {
 	return g.job != nil && !g.sawShutdown && (g != g.Main || !g.Signalled)
 }
 
-// takeJob has g work on j, which has come through queue if that is not nil.
+// takeJob has g work on j, which has come through queue if that is not nil. A handler keeps to its request.
 func (g *Goroutine) takeJob(j *job, queue *interp.Chan) {
+	if g.isRequest() {
+		return
+	}
 	if j.owner == nil {
 		j.owner = g
 	}
 	g.job, g.queue, g.jobLoops, g.jobSteps, g.sawShutdown = j, queue, len(g.endlessLoops()), 0, false
+}
+
+// isRequest reports whether g is the goroutine that answers a request.
+func (g *Goroutine) isRequest() bool {
+	return g.job != nil && g.job.request != nil && g.job.request.goroutine == g
 }
 
 // inheritJob has a new goroutine work on its parent's job.
@@ -119,7 +127,7 @@ func (c *call) noteStore(activity known.Activity) {
 	case !c.busy:
 		c.HasWork = c.HasWork || c.endedByShutdown(ctx) != nil
 		return
-	case j != nil && j.request != nil && j.request.goroutine == c.Goroutine:
+	case c.isRequest():
 		c.checkWrite(j.request, use, ctx)
 		return
 	}

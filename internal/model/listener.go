@@ -48,21 +48,21 @@ func listenerOf(v interp.Value) *listener {
 func accept(c *call) interp.Value {
 	l := listenerOf(c.recv)
 	c.serves = true
-	if loops := c.endlessLoops(); l.loop == nil && !c.Signalled && len(loops) > 0 && !c.Pos.InDependency() && (reach.Accepts(loops[0].Body) || c.outsideOwnFrame(loops[0])) {
+	if loops := c.endlessLoops(); l.loop == nil && !c.Signalled && c.job == nil && len(loops) > 0 && !c.Pos.InDependency() && (reach.Accepts(loops[0].Body) || c.outsideOwnFrame(loops[0])) {
 		l.loop = newServer(nil)
 		l.loop.Serve, l.loop.Setting, l.loop.Accepts, l.loop.ended = c.Site, c.EnabledBy(), true, &l.closed
 		l.servers = append(l.servers, l.loop)
 		c.list(l.loop)
 	}
 	w := &interp.Wait{Pos: c.Pos, Cases: interp.Receiving(&l.closed, nil, nil), Name: c.Text, Internal: true}
-	if l.loop != nil && !c.accepted {
+	if l.loop != nil && !c.accepted && !c.isRequest() {
 		w.Cases[1].Chan = &c.arrivals
 	}
 	blocker := timeline.OnAccept
 	if l.timed {
 		w.Cases[2].Chan, blocker = c.signalSent(), 0
 	}
-	if c.job != nil && c.job.owner == c.Goroutine {
+	if c.job != nil && c.job.server != nil && c.job.owner == c.Goroutine {
 		c.job = nil
 	}
 	c.inServe = true

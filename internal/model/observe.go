@@ -69,7 +69,7 @@ func (g *Goroutine) CountJobStep() {
 		// What is guessed about a job casts no doubt on whether the exit waits for it.
 		g.Now.Guessed, g.Now.AtLeast = false, false
 	}
-	if g.jobSteps++; g.jobSteps == maxJobSteps && g.job.request != nil && g.job.request.goroutine == g {
+	if g.jobSteps++; g.jobSteps == maxJobSteps && g.isRequest() {
 		panic(&interp.Unwinding{})
 	}
 }

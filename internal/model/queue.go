@@ -27,7 +27,7 @@ func (g *Goroutine) enqueue(c *interp.Chan, v interp.Value) {
 	if !g.AtJob() {
 		return
 	}
-	if r := g.job.request; c.ClosedLate && c.ClosedBy.Pos.IsValid() && r != nil && r.goroutine == g && r.isDraining() && !g.recovers() {
+	if r := g.job.request; c.ClosedLate && c.ClosedBy.Pos.IsValid() && g.isRequest() && r.isDraining() && !g.recovers() {
 		g.ClosedQueues = append(g.ClosedQueues, timeline.ClosedQueue{Close: c.ClosedBy, Sender: g.Frame().Func.Pos, Handler: r.at, Server: &r.server.Server})
 	}
 	if !isItem(v) || c.Closed {
@@ -84,7 +84,7 @@ func isItemType(t *ir.Type) bool {
 func (g *Goroutine) dequeue(c *interp.Chan) {
 	state := chanStateOf(c)
 	state.marks = interp.Time{Steps: state.marks}.Merge(g.Now).Steps
-	if len(state.jobs) == 0 || len(g.endlessLoops()) == 0 || g.job != nil && g.job.request != nil && g.job.request.goroutine == g {
+	if len(state.jobs) == 0 || len(g.endlessLoops()) == 0 || g.isRequest() {
 		return
 	}
 	g.takeJob(state.jobs[max(len(state.jobs)-len(c.Buffer)-1, 0)], c)
@@ -119,7 +119,7 @@ func (m *Process) concludeQueues() {
 		}
 	}
 	for _, g := range m.Goroutines {
-		if g.batched && g.job.isOwed() && g != m.Main {
+		if g.batched && g.job != nil && g.job.isOwed() && g != m.Main {
 			task := g.job.task(g, g.queue)
 			task.Loss = timeline.LeftBatched
 			m.LostTasks = append(m.LostTasks, task)

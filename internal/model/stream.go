@@ -222,5 +222,5 @@ func WaitsInStream(t *interp.Timer) bool {
 
 // HoldsStream reports whether g answers a stream, whose client stays.
 func (g *Goroutine) HoldsStream() bool {
-	return g.job != nil && g.job.request != nil && g.job.request.goroutine == g && slices.Contains(g.streams, g.job.request)
+	return g.isRequest() && slices.Contains(g.streams, g.job.request)
 }

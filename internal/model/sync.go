@@ -148,7 +148,7 @@ func init() {
 				state.signalled = &interp.Chan{Foreign: true}
 			}
 			c.Receive(state.signalled, interp.NoType, c.Pos)
-			if state.job != nil && (c.job == nil || c.job.request == nil || c.job.request.goroutine != c.Goroutine) {
+			if state.job != nil {
 				c.takeJob(state.job, nil)
 			}
 			c.CallMethod(locker, "Lock", c.Pos)

@@ -149,7 +149,7 @@ func (g *Goroutine) isStopped() bool {
 
 // noticeStop lets a worker finish the job that it had in hand when the stop came.
 func (g *Goroutine) noticeStop() {
-	g.sawShutdown = g.job == nil || g.job.request == nil || g.job.request.goroutine != g
+	g.sawShutdown = !g.isRequest()
 	if !g.noticed && g.isStopped() {
 		g.noticed = true
 		g.finishJob(g.workLoop.Pos)
