@@ -203,9 +203,11 @@ func (d deployment) containerRuns(c *command) bool {
 
 // addOptional adds the starts that do not have a finding as they are, but leave the setting open that turns it on.
 func (d deployment) addOptional(f *Deployed, cleared []int) error {
+	// The search is costly, so once it has found the fault for one command line, that stands for the others like it.
+	found := map[string]bool{}
 	for _, i := range cleared {
 		s := d.starts[i]
-		has := !s.givesSettings && len(s.Launch.Args) == 0 && s.Code == d.Program && len(stopSignalsOf(s.Launch)) == 0
+		has := found[inputs.Key(s.Launch)] || !s.givesSettings && len(s.Launch.Args) == 0 && s.Code == d.Program && len(stopSignalsOf(s.Launch)) == 0
 		if !has {
 			open, err := s.Code.explore(d.ctx, s.Launch)
 			if err != nil {
@@ -215,7 +217,7 @@ func (d deployment) addOptional(f *Deployed, cleared []int) error {
 			has = has || !open.followed
 		}
 		if has {
-			f.In = append(f.In, i)
+			f.In, found[inputs.Key(s.Launch)] = append(f.In, i), true
 		}
 	}
 	slices.Sort(f.In)
