@@ -129,7 +129,7 @@ func (d deployment) hasByBuild(s start, f finding.Finding) bool {
 
 // blame has f point at the setting that brings it about, and returns that.
 func (d deployment) blame(s start, f *finding.Finding) (inputs.Setting, error) {
-	if !s.givesSettings || s.Wraps || f.Severity == finding.SeverityNote {
+	if !s.givesSettings || !s.Ships || s.Wraps || f.Severity == finding.SeverityNote {
 		return inputs.Setting{}, nil
 	}
 	cause, err := s.Code.cause(d.ctx, s.Launch, *f)
@@ -208,7 +208,7 @@ func (d deployment) addOptional(f *Deployed, cleared []int) error {
 	for _, i := range cleared {
 		s := d.starts[i]
 		has := found[inputs.Key(s.Launch)] || !s.givesSettings && len(s.Launch.Args) == 0 && s.Code == d.Program && len(stopSignalsOf(s.Launch)) == 0
-		if !has {
+		if !has && s.Ships {
 			open, err := s.Code.explore(d.ctx, s.Launch)
 			if err != nil {
 				return err
