@@ -10,8 +10,9 @@ import (
 const (
 	// smallHeap is the size below which it costs less to keep garbage than to collect it.
 	smallHeap = 112 << 20
-	// leastGrowth is how far a large heap grows between collections, in percent. Go's 100 would double a large repository's memory.
-	leastGrowth = 60
+	// A larger heap doubles between collections, as is usual, but by no more than largeGrowth or else leastGrowth percent.
+	largeGrowth = 160 << 20
+	leastGrowth = 40
 	// firstHeap is where the runtime starts, at 100 percent.
 	firstHeap = 4 << 20
 )
@@ -27,6 +28,8 @@ func paceCollector() {
 func setPace(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(max(int(100*smallHeap/max(live[0].Value.Uint64(), firstHeap))-100, leastGrowth))
+	size := max(int64(live[0].Value.Uint64()), firstHeap)
+	growth := max(smallHeap-size, min(size, largeGrowth))
+	debug.SetGCPercent(max(int(100*growth/size), leastGrowth))
 	runtime.AddCleanup(new([32]byte), setPace, struct{}{})
 }
