@@ -34,6 +34,8 @@ type Scenario struct {
 	ladder []finding.Position
 	// held are calls, loops and timers that must not end before the signal, and skipped failures that must not end start-up.
 	held, skipped []finding.Position
+	// steps is what the same way took with no experiment.
+	steps int
 }
 
 // A fork is a place where several ways lead to a server.

@@ -223,6 +223,58 @@ func main() {
 		drain(srv, 12)
 	}
 }`},
+		{"commands that a library's tree keeps", []int{14}, `
+import (
+	"os"
+
+	"example.com/kit"
+)
+
+type command interface{ Run() }
+type server struct{}
+
+func (server) Run() { serve(14) }
+
+func main() {
+	tree := kit.NewTree()
+	tree.Insert("serve", func() command { return server{} })
+	if factory, ok := tree.Get(os.Args[1]); ok {
+		factory.(func() command)().Run()
+	}
+}
+-- ../kit/kit.go --
+package kit
+
+type Tree struct{ entries map[string]any }
+
+func NewTree() *Tree                       { return &Tree{map[string]any{}} }
+func (t *Tree) Insert(key string, v any)   { t.entries[key] = v }
+func (t *Tree) Get(key string) (any, bool) { v, ok := t.entries[key]; return v, ok }`},
+		{"a getter and a wait that are called late in a long run", []int{15}, `
+import "net/http"
+
+type state struct{ done chan bool }
+
+func (s *state) await() { s.receive() }
+
+func (s *state) receive() { <-s.done }
+
+func main() {
+	s := &state{make(chan bool, 1)}
+	for range 200 {
+		s.done <- true
+		s.await()
+		for range 16 {
+			for range 16 {
+				_ = len(s.done) + len(s.done)
+			}
+		}
+	}
+	srv := &http.Server{Handler: handler}
+	go srv.ListenAndServe()
+	go func() { wait(); drain(srv, 15); s.done <- true }()
+	s.await()
+}`},
 		{"a start-up that fills large tables", []int{13}, `
 import "sync"
 

@@ -14,6 +14,8 @@ import (
 
 const (
 	maxRetries = 10
+	// An exit that ends this many runs is passed over itself, as a helper is that checks every step of start-up.
+	sameExit = 3
 	// Failures this many steps apart are one error on its way up.
 	failureGap = 200
 )
@@ -31,7 +33,7 @@ type failure struct {
 // last thing that was taken to return made to block.
 func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	path, err := Run(ctx, program, scenario)
-	best, cost := path, path.cost
+	best, cost, exits := path, path.cost, map[finding.Position]int{}
 	for tries := 0; tries < maxRetries; tries++ {
 		if err != nil || path.Outcome != timeline.EndedEarly || cost > interp.MaxSteps {
 			break
@@ -42,6 +44,9 @@ func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path
 			if i := slices.Index(scenario.ladder, pos); i >= 0 {
 				more = scenario.ladder[i:]
 			}
+			if exits[path.Exit.Pos]++; exits[path.Exit.Pos] == sameExit {
+				more = append(slices.Clip(more), path.Exit.Pos)
+			}
 			scenario.skipped, tries = slices.Concat(scenario.skipped, more), tries+len(more)-1
 		} else if path.endedTooSoon() {
 			scenario.held = append(slices.Clip(scenario.held), path.mayBlock[len(path.mayBlock)-1])
@@ -50,7 +55,9 @@ func retry(ctx context.Context, program *reach.Program, scenario Scenario) (Path
 		}
 		path, err = Run(ctx, program, scenario)
 		cost += path.cost
-		if gain := path.progress() - best.progress(); gain > 0 || gain == 0 && path.Outcome != timeline.EndedEarly {
+		// A run that only got further is kept too, for the guesses that a search can take the other way.
+		further := len(best.Servers)+len(best.Consumers) == 0 && len(path.decisions) > len(best.decisions)
+		if gain := path.progress() - best.progress(); gain > 0 || gain == 0 && (path.Outcome != timeline.EndedEarly || further) {
 			best = path
 		}
 	}

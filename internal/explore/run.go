@@ -65,6 +65,9 @@ type goroutine struct {
 // A run is repeated this often for the dependencies that it turns out to need from its start.
 const maxRereads = 8
 
+// An experiment may take twice the steps of its way, and this many more.
+const experimentSteps = 200_000
+
 // Run runs one scenario. It only fails if ctx is done.
 func Run(ctx context.Context, program *reach.Program, scenario Scenario) (Path, error) {
 	for cost, rereads := 0, 0; ; rereads++ {
@@ -86,6 +89,9 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 	m := &run{guesser: &guesser{scenario: scenario, calls: map[*ir.Func]int{}, lapsRun: map[*ir.Block]int{}, distances: map[*interp.Cell]int{}}}
 	m.Process = model.Start(ctx, program, scenario.Scenario, oracle{m})
 	defer m.Free()
+	if scenario.Experiment.Kind != 0 && scenario.steps > 0 {
+		m.Limit = min(m.Limit, 2*scenario.steps+experimentSteps)
+	}
 	defer m.Halt()
 	for m.Advance() && !m.Signalled && m.advanceStartUp() {
 		continue
@@ -120,6 +126,9 @@ func runOnce(ctx context.Context, program *reach.Program, scenario Scenario) (pa
 		m.forks[i].at = m.UsersLine(f.pos)
 	}
 	scenario.Read, stale = m.Reading()
+	if scenario.Experiment.Kind == 0 {
+		scenario.steps = m.Spent
+	}
 	t.MayBlock, m.exitStep, m.cost = len(m.mayBlock) > 0, m.ExitStep(), m.Spent
 	return Path{Timeline: t, Scenario: scenario, record: m.record}, stale
 }

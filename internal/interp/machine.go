@@ -46,7 +46,8 @@ type Machine struct {
 	Uncertain bool
 	// Exhausted says which limit was reached.
 	Exhausted string
-	Spent     int
+	// Spent counts the steps, up to Limit.
+	Spent, Limit int
 }
 
 // A Goroutine is a coroutine, so that the host can block in straight-line code.
@@ -98,7 +99,7 @@ type halted struct{}
 
 // New returns a machine with nothing running. The caller halts it.
 func New(ctx context.Context, host Host, oracle Oracle) *Machine {
-	return &Machine{ctx: ctx, host: host, oracle: oracle, Globals: map[string]*Cell{}, TimerLaps: map[finding.Position]int{}}
+	return &Machine{Limit: MaxSteps, ctx: ctx, host: host, oracle: oracle, Globals: map[string]*Cell{}, TimerLaps: map[finding.Position]int{}}
 }
 
 // StartClock makes now the origin of virtual time.
@@ -126,7 +127,7 @@ func (m *Machine) Charge(steps int) {
 	const checkEvery = 1 << 12
 	before := m.Spent
 	m.Spent += steps
-	if m.Spent > MaxSteps || before/checkEvery != m.Spent/checkEvery && m.ctx.Err() != nil {
+	if m.Spent > m.Limit || before/checkEvery != m.Spent/checkEvery && m.ctx.Err() != nil {
 		m.Exhausted = "it takes more than 2,000,000 steps"
 	}
 }

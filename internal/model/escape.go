@@ -42,6 +42,9 @@ func (c *call) handOver() {
 		c.fillFlags(arg)
 		if fn, ok := interp.Unwrap(arg).(*interp.Closure); ok {
 			c.forgetAssigned(fn)
+			if len(fn.Func.Sig.Results) > 0 && c.Program.Builds(fn.Func) {
+				c.noteUnseen("a function that makes a server is handed to " + c.Text + ", and is not seen to be called")
+			}
 		}
 	}
 }

@@ -30,6 +30,9 @@ func (c *call) opaque() interp.Value {
 	case sent && unknownStateOf(chain).ends == known.Exit, c.entry.Role == known.NoRole && reach.IsFatalName(ir.BareName(c.Text), c.sig):
 		c.exit(c.Site, operands, false)
 	}
+	if results, ok := c.useAsContainer(chain); ok {
+		return results
+	}
 	if results, ok := c.registerRoute(); ok {
 		return results
 	}
@@ -93,7 +96,13 @@ func (c *call) mayLast() bool {
 		return len(c.sig.Results) == 1 && c.sig.Results[0].IsError() && c.Goroutine != c.Main
 	}
 	computes := c.recv == nil && !c.sig.Unresolved && slices.ContainsFunc(c.sig.Results, (*ir.Type).IsScalar) && !slices.ContainsFunc(c.sig.Results, (*ir.Type).IsError)
-	return !computes && (c.isNamed(lastingWords) || c.name() == "Listen" && c.recv != nil)
+	return !computes && (c.isNamed(lastingWords) || c.name() == "Listen" && c.recv != nil) && !c.precedesServer()
+}
+
+// precedesServer reports whether the call only prepares the first server, which main starts after it.
+func (c *call) precedesServer() bool {
+	_, services := c.Progress()
+	return services == 0 && c.Goroutine == c.Main && len(c.Loops()) == 0 && c.Ahead().Has(reach.Serves)
 }
 
 // blockIfHeld makes the call last until the signal, if the scenario says that it does.

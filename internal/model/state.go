@@ -13,6 +13,8 @@ type unknownState struct {
 	prefix     interp.Value
 	context    *contextValue
 	connection *connection
+	// entries are what it has been given to keep, if it is a container.
+	entries *interp.Map
 }
 
 func unknownStateOf(u *interp.Unknown) *unknownState { return attached[unknownState](&u.State) }

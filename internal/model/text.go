@@ -26,6 +26,11 @@ func init() {
 		"Trim": textFunc2(strings.Trim), "TrimLeft": textFunc2(strings.TrimLeft), "TrimRight": textFunc2(strings.TrimRight),
 		"HasPrefix": textTest(strings.HasPrefix), "HasSuffix": textTest(strings.HasSuffix),
 		"Contains": textTest(strings.Contains), "EqualFold": textTest(strings.EqualFold),
+		"ContainsAny": textTest(strings.ContainsAny), "Index": textCount(strings.Index), "LastIndex": textCount(strings.LastIndex), "Count": textCount(strings.Count),
+		"ContainsRune": pure(interp.BoolType, 2, func(s ...interp.Scalar) interp.Value {
+			return interp.Bool(strings.ContainsRune(s[0].Text, rune(s[1].Int)))
+		}),
+		"Join": joinText,
 		"Cut": func(c *call) interp.Value {
 			parts, ok := split(c.asRun(c.arg(0)), c.arg(1), 2)
 			if !ok {
@@ -105,6 +110,24 @@ func limited(s string) interp.Value {
 
 func textFunc(f func(string) string) model {
 	return pure(interp.StringType, 1, func(s ...interp.Scalar) interp.Value { return interp.String(f(s[0].Text)) })
+}
+
+func textCount(f func(string, string) int) model {
+	return pure(interp.IntType, 2, func(s ...interp.Scalar) interp.Value { return interp.Int(f(s[0].Text, s[1].Text)) })
+}
+
+func joinText(c *call) interp.Value {
+	parts, open := interp.Elements(c.arg(0))
+	if open {
+		return c.results()
+	}
+	return interp.Lift(interp.StringType, func(s ...interp.Scalar) interp.Value {
+		texts := make([]string, len(parts))
+		for i := range texts {
+			texts[i] = s[i].Text
+		}
+		return limited(strings.Join(texts, s[len(parts)].Text))
+	}, append(parts, c.arg(1))...)
 }
 
 func textFunc2(f func(string, string) string) model {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"go/token"
+	"strings"
 	"time"
 
 	"github.com/gracelint/gracelint/internal/interp"
@@ -174,7 +175,11 @@ func (m *Process) spanOf(v interp.Value) interp.Span {
 	if n.At != nil {
 		s.SetAt = *n.At
 	}
-	// A setting whose default is nothing is there to be given.
+	if u, isUnknown := interp.Unwrap(v).(*interp.Unknown); ok && isUnknown && n.Int == 0 && strings.HasPrefix(u.Setting, "-") {
+		// A flag states its default, where a variable or a field that is left at zero may be one that must be given.
+		s.Certain = true
+	}
+	// Any other setting whose default is nothing is there to be given.
 	s.Unknown = s.Unknown || !s.Certain && n.Int <= 0 && !m.Scenario.DefaultsFirst
 	return s
 }

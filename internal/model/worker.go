@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/interp"
@@ -58,7 +59,8 @@ type working struct {
 	watched  []*interp.Chan
 	workLoop *interp.Loop
 	// noticed is true once it has seen the stop, and finished what it had in hand.
-	noticed bool
+	noticed   bool
+	noticedAt time.Duration
 	// workers is set if it was writing or acknowledging in a loop when the signal came.
 	workers *workerGroup
 	// blocker is what the call that it is blocked in waits for, and cases are those of its latest wait.
@@ -151,7 +153,7 @@ func (g *Goroutine) isStopped() bool {
 func (g *Goroutine) noticeStop() {
 	g.sawShutdown = !g.isRequest()
 	if !g.noticed && g.isStopped() {
-		g.noticed = true
+		g.noticed, g.noticedAt = true, g.Now.At
 		g.finishJob(g.workLoop.Pos)
 	}
 }
@@ -191,6 +193,9 @@ func (m *Process) concludeWorkers() {
 	for _, c := range m.workerGroups {
 		if slices.ContainsFunc(c.members, (*Goroutine).isStopped) {
 			c.CutOff = m.Outcome == timeline.Exited && !c.awaitedBy(nil, m.ending.now)
+			if c.CutOff && c.members[0].noticed {
+				c.Given = m.ending.After - c.members[0].noticedAt
+			}
 			m.Workers = append(m.Workers, &c.Worker)
 		}
 	}

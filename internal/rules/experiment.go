@@ -24,6 +24,9 @@ func (t *path) experiment(kind timeline.ExperimentKind, worthIt bool) *timeline.
 			}
 			experiment.Avoid = slices.Concat(experiment.Avoid, result.Spoilers)
 		}
+		if t.experiments[kind].Outcome == timeline.GaveUp && !t.IsLibrary() {
+			t.skip(t.Main, "work and streams that outlast the drain are not checked, as the program's handlers take too many steps")
+		}
 	}
 	return t.experiments[kind]
 }

@@ -14,7 +14,8 @@ var shutdownNoDeadline = rule{name: finding.ShutdownNoDeadline, needs: timeline.
 	var findings []finding.Finding
 	// A stuck request shows the first drain; a slow one gets past it, where an error would skip the next.
 	for _, request := range []timeline.Request{timeline.Stuck, timeline.Slow} {
-		for _, s := range t.again(func(s *timeline.Conditions) { s.Request = request }).judgedServers() {
+		servers := t.again(func(s *timeline.Conditions) { s.Request = request }).judgedServers()
+		for _, s := range servers {
 			for _, d := range s.Drains {
 				// A library's caller can put a timer around a drain that takes no context.
 				if d.Unbounded && (t.Scope > timeline.Fragment || d.Arg >= 0) {
@@ -22,9 +23,24 @@ var shutdownNoDeadline = rule{name: finding.ShutdownNoDeadline, needs: timeline.
 				}
 			}
 		}
+		if finishedDrains(servers) >= finishedDrains(t.judgedServers()) {
+			break
+		}
 	}
 	return findings
 }}
+
+func finishedDrains(servers []*timeline.Server) int {
+	count := 0
+	for _, s := range servers {
+		for _, d := range s.Drains {
+			if d.Ended != 0 {
+				count++
+			}
+		}
+	}
+	return count
+}
 
 func unbounded(s *timeline.Server, d *timeline.Drain) finding.Finding {
 	const loss = ", so one stuck request holds the shutdown until SIGKILL"

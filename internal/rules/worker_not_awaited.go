@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/timeline"
@@ -22,6 +23,9 @@ var workerNotAwaited = rule{name: finding.WorkerNotAwaited, needs: timeline.Whol
 		f := at(w.Go, finding.SeverityWarning,
 			fmt.Sprintf("nothing waits for this goroutine before %s, so it can be cut off in the middle of %s", before, work),
 			"wait for it first, with a sync.WaitGroup or an errgroup")
+		if w.Given >= time.Second && w.ClosedUnder == nil && !w.Consumes {
+			f.Severity, f.Message = finding.SeverityNote, fmt.Sprintf("this goroutine is given %v to finish, and nothing waits for it before %s", w.Given, before)
+		}
 		relate(&f, w.Loop, "it works in this loop until the shutdown")
 		relate(&f, end.Pos, "this does not wait for it")
 		findings = append(findings, f)

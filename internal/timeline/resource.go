@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"time"
+
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/known"
 )
@@ -43,4 +45,6 @@ type Worker struct {
 	ClosedUnder *Resource
 	// CutOff is true if the process ended while it worked.
 	CutOff bool
+	// Given is how long the process went on after it had told the worker to stop.
+	Given time.Duration
 }

@@ -68,6 +68,8 @@ var Exact = map[string]func() int{
 	"Sprintf of a duration": func() int { return parsedSeconds(fmt.Sprintf("%v", 20*time.Second)) },
 	"Duration.String":       func() int { return parsedSeconds((20 * time.Second).String()) },
 	"duration in seconds":   func() int { d := 90 * time.Second; return int(d.Seconds()) + int(d.Milliseconds()/1000) },
+	"strings.Join":  func() int { return atoi(strings.Join([]string{"1", "3"}, "2")) },
+	"strings.Index": func() int { return strings.Index("a b c", " ")*10 + strings.Count("a b c", " ") + pick(strings.ContainsRune("ab", ' ')) },
 	"trimming":              func() int { return atoi(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(" 15S ")), "s")) },
 	"cmp.Or":                func() int { return cmp.Or(0, 4, 5) },
 	"errors.Is":             func() int { return pick(errors.Is(fmt.Errorf("a: %w", errClosed), errClosed)) },
