@@ -26,6 +26,9 @@ func (p Path) Precedent() *Precedent {
 	return precedent
 }
 
+// Cost returns the steps that the path took, with the runs that led up to it.
+func (p Path) Cost() int { return p.cost }
+
 // FollowLike is [Follow] with no search where the run goes as the precedent's did. That may be nil.
 func FollowLike(ctx context.Context, program *reach.Program, scenario Scenario, like *Precedent) (Path, error) {
 	if like == nil {

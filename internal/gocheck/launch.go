@@ -58,6 +58,9 @@ func (p *Program) Shutdown(ctx context.Context, launch shutdown.Launch) (shutdow
 	return locateSummary(launch, run.summary), nil
 }
 
+// The rules take several more runs, and only give notes for a launch that does not ship. Past this, that is not worth them.
+const maxUnshippedSteps = 20_000
+
 // run follows one launch. The budget and the rules read the same path.
 func (p *Program) run(ctx context.Context, launch shutdown.Launch) (*launched, error) {
 	return p.launches.get(launch, "", func(reader *inputs.Reader) (*launched, error) {
@@ -73,7 +76,9 @@ func (p *Program) run(ctx context.Context, launch shutdown.Launch) (*launched, e
 		if err = p.noteUnseenVariables(ctx, &run.summary, path, reader); err != nil {
 			return nil, err
 		}
-		run.judged, err = p.judgePath(ctx, path)
+		if !launch.Unshipped || path.Cost() <= maxUnshippedSteps {
+			run.judged, err = p.judgePath(ctx, path)
+		}
 		run.givesSettings = len(reader.Used()) > 0
 		run.incomplete = launch.EnvIncomplete || len(path.Unread) > 0 || path.UnreadVariables.Pos.IsValid() || !path.Scenario.DefaultsFirst ||
 			slices.ContainsFunc(launch.Args, func(arg shutdown.Setting) bool { return arg.Unknown })

@@ -9,6 +9,7 @@ import (
 func (s *Service) launch() shutdown.Launch {
 	launch := s.Start()
 	launch.Signal, launch.PreStopPath = s.Signal(), s.preStopPath()
+	launch.Unshipped = s.Workload != nil && s.Workload.Unshipped
 	if s.Container != nil && s.Container.Readiness != nil {
 		launch.ReadinessPath = s.Container.Readiness.Path
 	}

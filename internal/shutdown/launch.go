@@ -33,6 +33,8 @@ type Launch struct {
 	Files Files
 	// KeepsRunning is true if the container is a service, and no job.
 	KeepsRunning bool
+	// Unshipped is true for a container of an example, a test or a development setup.
+	Unshipped bool
 	// Trace asks for Summary.Trace.
 	Trace bool
 }
