@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
@@ -34,6 +35,8 @@ type Dependencies struct {
 
 	mu      sync.Mutex
 	checker *checker
+	// idle drops the checker, whose types can be a quarter of all memory, once the questions have stopped.
+	idle *time.Timer
 	// refused has the packages on which go/types was given up.
 	refused map[string]error
 }
@@ -257,6 +260,10 @@ func (d *Dependencies) check(n *node, work func(*checker, *node) error) error {
 	if d.checker == nil {
 		d.checker = newChecker(d)
 	}
+	if d.idle == nil {
+		d.idle = time.AfterFunc(idleTime, d.dropChecker)
+	}
+	defer d.idle.Reset(idleTime)
 	c := d.checker
 	var err error
 	if crash := recovering(func() { err = work(c, c.node(d.ctx, n.path)) }); crash != nil {
@@ -269,6 +276,14 @@ func (d *Dependencies) check(n *node, work func(*checker, *node) error) error {
 		return d.note(fmt.Errorf("cannot read %s: %w", n.fileName(""), err))
 	}
 	return d.ctx.Err()
+}
+
+const idleTime = 2 * time.Second
+
+func (d *Dependencies) dropChecker() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.checker = nil
 }
 
 // note remembers an error if the clock caused it, and returns it.
