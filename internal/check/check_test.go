@@ -136,7 +136,7 @@ func TestSharedFaultIsReportedOnce(t *testing.T) {
 	}
 
 	shared := []finding.Finding{fault("examples/x", "0", finding.SeverityNote)}
-	for _, name := range strings.Fields("g f e d c b a") {
+	for name := range strings.FieldsSeq("g f e d c b a") {
 		shared = append(shared, fault("cmd/"+name, name, finding.SeverityError))
 	}
 	got = mergeFindings(shared, nil)

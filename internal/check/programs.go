@@ -127,7 +127,7 @@ func whichOf(with, without []*service.Service) string {
 		const most = 3
 		listed := names
 		if len(names) > most {
-			listed = append(names[:most:most], fmt.Sprintf("%d more", len(names)-most))
+			listed = slices.Concat(names[:most], []string{fmt.Sprintf("%d more", len(names)-most)})
 		}
 		which = " (as deployed in " + strings.Join(listed, ", ") + ")"
 	}

@@ -159,7 +159,7 @@ func (t table) grid(paint painter) string {
 	}
 	var out []string
 	for n, cells := range lines {
-		var line string
+		var line strings.Builder
 		for i, cell := range cells {
 			cell, shade := escape.Text(cell), plain
 			if n == 0 {
@@ -167,9 +167,9 @@ func (t table) grid(paint painter) string {
 			} else if i == verdictColumn {
 				shade = verdictTones[t.rows[n-1].Verdict()]
 			}
-			line += paint(shade, cell) + strings.Repeat(" ", widths[i]-widthOf(cell)+gap)
+			line.WriteString(paint(shade, cell) + strings.Repeat(" ", widths[i]-widthOf(cell)+gap))
 		}
-		out = append(out, strings.TrimRight(line, " "))
+		out = append(out, strings.TrimRight(line.String(), " "))
 	}
 	return strings.Join(out, "\n")
 }
@@ -182,11 +182,11 @@ func MarkdownTable(w io.Writer, subject Subject, o Options) error {
 		lines = []string{"| " + strings.Join(tableHead, " | ") + " |", strings.Repeat("|---", len(tableHead)) + "|"}
 	}
 	for _, cells := range t.cells {
-		line := "|"
+		var escaped []string
 		for _, cell := range cells {
-			line += " " + escape.Markdown(cell) + " |"
+			escaped = append(escaped, escape.Markdown(cell))
 		}
-		lines = append(lines, line)
+		lines = append(lines, "| "+strings.Join(escaped, " | ")+" |")
 	}
 	for i, note := range t.notes {
 		notes = append(notes, fmt.Sprintf("%d. %s", i+1, escape.Markdown(o.remarkOf(note).String())))

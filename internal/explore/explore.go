@@ -87,6 +87,7 @@ func All(ctx context.Context, program *reach.Program, scenario Scenario) ([]Path
 		paths = append(paths, path)
 		s.branchOut(next.Scenario, path)
 	}
+	s.lose(paths[0].Unjudged.Pos, paths[0].Unjudged.Reason)
 	paths[0].Losses = append(paths[0].Losses, s.losses...)
 	return paths, nil
 }

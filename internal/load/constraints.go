@@ -47,13 +47,13 @@ func selects(platform *build.Context, name string, read func() ([]byte, error)) 
 		if text, err = read(); err != nil || !hasConstraint(text) {
 			return text, err == nil && (platform.CgoEnabled || !importsC(text)), err
 		}
-		whole := text
-		read = func() ([]byte, error) { return whole, nil }
 	}
 	reading := *platform
 	reading.OpenFile = func(string) (io.ReadCloser, error) {
 		var err error
-		text, err = read()
+		if text == nil {
+			text, err = read()
+		}
 		if !hasConstraint(text) {
 			return io.NopCloser(strings.NewReader(declarationPrefix)), err // which spares it the licence and the imports
 		}

@@ -80,7 +80,7 @@ func (e *Editor) SetGrace(w *Workload, period time.Duration) *finding.Fix {
 	default:
 		action, value := chart.Extract(w.Spec.At, setting)
 		if edit, ok := w.Spec.Add(key, action); ok && value != nil {
-			edits = append(value, edit)
+			edits = append(slices.Clip(value), edit)
 		}
 	}
 	return newFix(fmt.Sprintf("Set %s to %s in the chart's values", key, seconds), true, edits...)

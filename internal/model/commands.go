@@ -1,11 +1,13 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/reach"
+	"github.com/gracelint/gracelint/internal/timeline"
 )
 
 // A command is a node of a command-line program, whichever library parses it.
@@ -142,7 +144,11 @@ func (c *call) chooseCommand(named *command) *command {
 		return nil
 	}
 	if len(starting) > manyCommands {
-		starting = c.withoutClients(starting)
+		kept := c.withoutClients(starting)
+		if left := len(starting) - len(kept); left > 0 {
+			c.Unjudged = timeline.Loss{Pos: c.UsersLine(c.Pos), Reason: fmt.Sprintf("%d commands that only lead to a server through many calls are taken for clients, and not judged unless a container runs them", left)}
+		}
+		starting = kept
 	}
 	rank := func(cmd *command) int {
 		rank := c.oracle.Score(c.Goroutine.Goroutine, c.Potential(cmd.action)&reach.Starts)

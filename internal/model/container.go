@@ -21,12 +21,12 @@ func (c *call) useAsContainer(container *interp.Unknown) (interp.Value, bool) {
 		if state.entries == nil {
 			state.entries = &interp.Map{Open: true}
 		}
-		entry, _ := c.Goroutine.Entry(state.entries, c.arg(0), interp.AnyType, true)
+		entry, _ := c.Entry(state.entries, c.arg(0), interp.AnyType, true)
 		entry.Value = c.arg(1)
 		c.noteUnseen("a function that leads to a server is kept by " + c.Text + ", and is not seen to be called")
 		return c.results(), true
 	case len(c.args) == 1 && slices.ContainsFunc(c.sig.Results, isAny) && state.entries != nil:
-		entry, found := c.Goroutine.Entry(state.entries, c.arg(0), interp.AnyType, false)
+		entry, found := c.Entry(state.entries, c.arg(0), interp.AnyType, false)
 		results := make(interp.Tuple, len(c.sig.Results))
 		for i, t := range c.sig.Results {
 			switch {

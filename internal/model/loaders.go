@@ -227,7 +227,7 @@ func (f filler) setting(path []ir.Field, old interp.Value) (interp.Value, bool) 
 	isSet := field.Type.IsScalar() && !interp.IsZero(usual) || !field.Type.IsScalar() && holdsSetting(old) || !known && f.unread == nil && f.loader != anyLoader
 	var v interp.Value
 	switch {
-	case ok && !(isSet && f.keepsValues && !strings.Contains(field.Tag, "overwrite")):
+	case ok && (!isSet || !f.keepsValues || strings.Contains(field.Tag, "overwrite")):
 		return f.fromText(field.Type, old, text), true
 	case tag.hasDefault && (!isSet || f.resets):
 		if v = f.fromText(field.Type, old, usually(interp.StringType, textsAt(field, tag.fallback)[0])); f.unread != nil {
@@ -235,7 +235,7 @@ func (f filler) setting(path []ir.Field, old interp.Value) (interp.Value, bool) 
 		}
 	case !field.Type.IsScalar():
 		return nil, false
-	case f.loader != anyLoader && f.unread == nil && !interp.IsUnknown(old) && !(tag.required && interp.IsZero(usual)) && !f.Scenario.Launch.EnvIncomplete:
+	case f.loader != anyLoader && f.unread == nil && !interp.IsUnknown(old) && (!tag.required || !interp.IsZero(usual)) && !f.Scenario.Launch.EnvIncomplete:
 		v = interp.WithDefault(field.Type, old)
 	default:
 		v = f.overwritten(field.Type, old, f.unread)

@@ -193,7 +193,7 @@ func (m *Process) moment() timeline.Moment {
 }
 
 func (m *Process) start(site ir.Site, now interp.Time, body func(*Goroutine)) *Goroutine {
-	return Of(m.Machine.Start(site, now, func(g *interp.Goroutine) { body(Of(g)) }))
+	return Of(m.Start(site, now, func(g *interp.Goroutine) { body(Of(g)) }))
 }
 
 func (g *Goroutine) spawn(site ir.Site, body func(*Goroutine), roots ...interp.Value) *Goroutine {

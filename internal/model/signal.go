@@ -72,7 +72,9 @@ func init() {
 	})
 }
 
-func signalValue(sig shutdown.Signal) interp.Value { return interp.Iface{signalType, interp.Int(sig)} }
+func signalValue(sig shutdown.Signal) interp.Value {
+	return interp.Iface{Type: signalType, Value: interp.Int(sig)}
+}
 
 // subscribe records a subscription to the signals that start at argument first.
 func (c *call) subscribe(first int) *subscription {
@@ -202,6 +204,7 @@ func (c *call) unsubscribe() {
 	}
 }
 
+// IsSubscribed reports whether a signal is sent on c, or closes it.
 func (m *Process) IsSubscribed(c *interp.Chan) bool {
 	for {
 		if slices.ContainsFunc(m.subscriptions, func(s *subscription) bool { return s.channel == c }) {

@@ -123,7 +123,7 @@ func (r *request) isStream() bool {
 			events, foreign = true, foreign || c.Foreign && !chanStateOf(c).byRequest
 		}
 	}
-	if foreign && !r.subscribed && !(ticks && r.flushed) {
+	if foreign && !r.subscribed && (!ticks || !r.flushed) {
 		// What a library sends may be one answer, or the parts of one.
 		return false
 	}

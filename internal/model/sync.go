@@ -201,7 +201,7 @@ func nothing(*call) interp.Value { return nil }
 func (c *call) mapEntry(key interp.Value, add bool) (*interp.Cell, interp.Value) {
 	t := interp.StateOf[interp.Map](c.recv)
 	t.Open = true
-	return c.Goroutine.Entry(t, key, interp.AnyType, add)
+	return c.Entry(t, key, interp.AnyType, add)
 }
 
 func groupGo(c *call) interp.Value {

@@ -86,6 +86,8 @@ const (
 type Settings struct {
 	// Command is the command that it ran.
 	Command Command
+	// Unjudged says which other commands get no run, if any.
+	Unjudged Loss
 	// Unread are the configuration files that it asked for and did not get.
 	Unread []Loss
 	// UnreadVariables is one of variables. Its position is not valid if there is none.

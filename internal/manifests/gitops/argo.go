@@ -78,7 +78,7 @@ func (r *reader) overridden(source *yamltree.Node, dir, name string) (*yamltree.
 			docs, err = file.Parse(yamltree.Kubectl)
 		}
 		if err != nil {
-			r.Report.Add(yamltree.AsError(path.Join(dir, base), err).Report())
+			r.Add(yamltree.AsError(path.Join(dir, base), err).Report())
 			return nil, false
 		}
 		if len(docs) > 0 && docs[0].Is(yamltree.Map) {
@@ -101,7 +101,7 @@ func (r *reader) argoFiles(release *Release, spec, source *yamltree.Node, root s
 			elsewhere = lender >= 0 && repositoryOf(sources(spec)[lender]) != repositoryOf(source) && len(r.matching(name)) == 0
 		}
 		if elsewhere {
-			release.Values = append(release.Values, r.unread(entry.At, "this values file is not in the repository"))
+			release.Values = append(release.Values, r.unread(entry.At, "this values file is not in the repository")...)
 			continue
 		}
 		if len(release.Values) == 0 && name == path.Join(release.Chart, "values.yaml") && len(r.matching(name)) > 0 {

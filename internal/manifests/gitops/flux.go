@@ -87,9 +87,9 @@ func (r *reader) fluxValues(release *Release, object *yamltree.Node) bool {
 		case target != "":
 			targeted = append(targeted, targetedValue(target, cmp.Or(withVariables(text), unknownValue(from.At))))
 		case kind == "Secret":
-			release.Values = append(release.Values, r.unread(from.At, "the values of a Secret are not read"))
+			release.Values = append(release.Values, r.unread(from.At, "the values of a Secret are not read")...)
 		case text == nil:
-			release.Values = append(release.Values, r.unread(from.At, "the ConfigMap with these values is not in the repository"))
+			release.Values = append(release.Values, r.unread(from.At, "the ConfigMap with these values is not in the repository")...)
 		default:
 			values, ok := r.embedded(text)
 			if !ok {

@@ -217,9 +217,9 @@ func (r *reader) skipChart(at yamltree.Place) {
 }
 
 // unread returns the source that stands for values which the repository does not hold.
-func (r *reader) unread(at yamltree.Place, why string) helm.Values {
+func (r *reader) unread(at yamltree.Place, why string) []helm.Values {
 	r.skip(at, why+", so the grace period is unknown unless stronger values set it", "set the grace period in the release itself, or "+renderYourself)
-	return helm.Values{}
+	return []helm.Values{{}}
 }
 
 // valuesFile returns the source for a file that an entry names. It reports false if the release cannot be installed.
@@ -229,7 +229,7 @@ func (r *reader) valuesFile(entry *yamltree.Node, name string, optional bool) ([
 	case err == nil:
 		return []helm.Values{{File: name}}, true
 	case entry.Unknown || !fs.ValidPath(name) || manifests.MayBeSupplied(r.FS, name):
-		return []helm.Values{r.unread(entry.At, "this values file is not in the repository")}, true
+		return r.unread(entry.At, "this values file is not in the repository"), true
 	case optional:
 		return nil, true
 	}
@@ -264,7 +264,7 @@ func (r *reader) mapping(tree *yamltree.Node) ([]helm.Values, bool) {
 	case tree.Is(yamltree.Map):
 		return []helm.Values{{Tree: tree}}, true
 	case tree.Unknown:
-		return []helm.Values{r.unread(tree.At, "these values are filled in later")}, true
+		return r.unread(tree.At, "these values are filled in later"), true
 	}
 	r.refuse(tree.At, "the release cannot be installed: its values must be a mapping")
 	return nil, false
@@ -280,10 +280,10 @@ func (r *reader) embedded(text *yamltree.Node) ([]helm.Values, bool) {
 	}
 	docs, err := text.Embedded(yamltree.Kubectl)
 	if text.Unknown || err != nil && variable.MatchString(text.Text) {
-		return []helm.Values{r.unread(text.At, "these values are filled in later")}, true
+		return r.unread(text.At, "these values are filled in later"), true
 	}
 	if err != nil {
-		r.Report.Add(yamltree.AsError(text.At.File, err).Report())
+		r.Add(yamltree.AsError(text.At.File, err).Report())
 		return nil, false
 	}
 	var all []helm.Values

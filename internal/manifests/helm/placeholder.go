@@ -259,7 +259,7 @@ func (t *tracer) decide(value reflect.Value) reflect.Value {
 	f := t.top()
 	r := f.running
 	if r.site.isRange && value.IsValid() {
-		if _, isText := value.Interface().(string); isText {
+		if _, isText := reflect.TypeAssert[string](value); isText {
 			value, r.derived = reflect.ValueOf([]any{}), true
 		}
 	}

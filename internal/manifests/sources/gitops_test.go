@@ -156,7 +156,8 @@ func TestApplicationSet(t *testing.T) {
 	const want = "default-api-dev 11s set.yaml:8\ndefault-api-prod 12s set.yaml:9\n" +
 		"skip set.yaml:10: only the list generator of an ApplicationSet is expanded, and this one is clusters"
 	goTemplate := strings.NewReplacer("{{env", "{{.env", "{{ values", "{{ .values").Replace(applicationSet) + "  goTemplate: true\n"
-	parameters := applicationSet[:strings.Index(applicationSet, "values: |")] + "parameters: [{name: pod.grace, value: '{{values.grace}}'}]\n"
+	head, _, _ := strings.Cut(applicationSet, "values: |")
+	parameters := head + "parameters: [{name: pod.grace, value: '{{values.grace}}'}]\n"
 	for _, files := range []string{applicationSet, goTemplate, parameters} {
 		fixture.Equal(t, files, released(t, files), want)
 	}

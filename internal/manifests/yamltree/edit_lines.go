@@ -43,10 +43,7 @@ func (f *File) InsertBelow(number int, lines ...string) finding.Edit {
 // ReplaceLines returns the edit that puts lines, which may be none, in place of
 // those from first to last. There must be a line above first.
 func (f *File) ReplaceLines(first, last int, lines ...string) finding.Edit {
-	text := ""
-	for _, line := range lines {
-		text += f.newline() + line
-	}
+	text := strings.Join(append([]string{""}, lines...), f.newline())
 	return f.edit(f.lines[first-2]+len(f.line(first-1)), f.lines[last-1]+len(f.line(last)), text)
 }
 
