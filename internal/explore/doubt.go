@@ -12,7 +12,10 @@ func (g *goroutine) noteDoubt(chosen branch, all []branch) {
 	if !g.Signalled {
 		return
 	}
-	const ending = reach.Exits | reach.Wakes | reach.Cancels
+	ending := reach.Exits | reach.Wakes
+	if slices.ContainsFunc(all, func(b branch) bool { return (b.own | b.after).Has(reach.Cancels) }) && g.HoldsFunction() {
+		ending |= reach.Cancels
+	}
 	for _, other := range all {
 		if missed := (other.own | other.after) &^ (chosen.own | chosen.after); missed.Has(reach.Drains | reach.Closes) {
 			g.Now.Guessed = true

@@ -20,6 +20,8 @@ type branch struct {
 	fails      bool
 	// builds is true if it makes a value that can serve, and errs if it makes an error to return later.
 	builds, errs bool
+	// routes is true if it adds routes, without which a server may seem to have only its health checks.
+	routes bool
 }
 
 func condition(a interp.Arm) *interp.Unknown {
@@ -71,7 +73,8 @@ func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) i
 		return g.score(effects)
 	}
 	slices.SortStableFunc(choices, func(a, b branch) int {
-		return cmp.Or(rank(b)-rank(a), interp.Preferring(!a.errs, !b.errs), interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
+		return cmp.Or(rank(b)-rank(a), interp.Preferring(!a.errs, !b.errs), interp.Preferring(a.routes && !sure, b.routes && !sure),
+			interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
 	why := "since nothing tells the ways apart"
@@ -197,6 +200,7 @@ func (g *goroutine) examine(index int, body *ir.Block) branch {
 	p := branch{index: index, own: g.EffectsOf(body), ending: g.Program.Ending(body.List)}
 	if !g.Signalled && len(body.List) > 0 {
 		p.builds, p.errs = !p.own.Has(reach.Serves) && g.Program.BuildsIn(body), reach.KeepsNewError(body)
+		p.routes = g.Program.Summarize(body).AddsRoutes
 	}
 	ending := p.ending
 	skipping := ending == reach.Breaks || ending == reach.Continues

@@ -104,6 +104,12 @@ func (p Path) rank() int {
 	return stage*slices.Index([]reach.Effects{reach.Serves, reach.Subscribes, reach.Drains, 0}, p.missing()) + p.entered
 }
 
+// onlyBlurs reports whether p has the same servers and routes as before, and only no longer sees that they are side servers.
+func (p Path) onlyBlurs(before Path) bool {
+	same := func(a, b *timeline.Server) bool { return a.Serve.Pos == b.Serve.Pos && a.Routes <= b.Routes }
+	return p.Serves() && !before.Serves() && len(p.Consumers) == 0 && slices.EqualFunc(p.Servers, before.Servers, same)
+}
+
 // isStuckInLibrary reports whether the run has lost its way, and has read a library that only calls back. What such a
 // library waits for, as a cache waits for its first list, often comes from the network.
 func (p Path) isStuckInLibrary() bool {
@@ -145,7 +151,7 @@ func Follow(ctx context.Context, program *reach.Program, scenario Scenario) (Pat
 		maps.Copy(other.flips, best.Scenario.flips)
 		var path Path
 		path, err = retry(ctx, program, other)
-		if cost += path.cost; path.rank() > best.rank() {
+		if cost += path.cost; path.rank() > best.rank() && !path.onlyBlurs(best) {
 			best, gained = path, cost
 			delete(futile, f)
 		}

@@ -42,7 +42,7 @@ func (m *run) releaseStartUp() bool {
 
 // servesNext reports whether g is waiting, outside any loop, to start another server before it stops any.
 func (g *goroutine) servesNext() bool {
-	if g.Waiting == nil || len(g.Loops()) > 0 {
+	if g.Waiting == nil || len(g.Loops()) > 0 || g.IsServing() {
 		return false
 	}
 	for _, f := range slices.Backward(g.Frames) {

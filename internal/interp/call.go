@@ -40,6 +40,17 @@ type Unwinding struct {
 	Args []Value
 }
 
+// Values returns the call's variables.
+func (f *Frame) Values() []Value {
+	var values []Value
+	for _, c := range f.Slots {
+		if c != nil {
+			values = append(values, c)
+		}
+	}
+	return values
+}
+
 // Frame returns the call that g is in.
 func (g *Goroutine) Frame() *Frame { return g.Frames[len(g.Frames)-1] }
 

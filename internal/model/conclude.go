@@ -47,6 +47,10 @@ func (m *Process) conclude() {
 	m.loseToForeignWaits()
 	if m.Exhausted != "" {
 		m.Outcome = timeline.GaveUp
+		if subscriptions, services := m.Progress(); subscriptions+services == 0 && !m.Program.MayStart() && !slices.ContainsFunc(m.reading, (*reach.Dependency).Capable) {
+			// It only computes, and has no shutdown to miss.
+			return
+		}
 		m.Lose(m.Main.Site.Pos, "the analysis gave up on this program, as "+m.Exhausted)
 		return
 	}
@@ -122,7 +126,10 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
 		return foreign(w) && (!awaitsRequest(w) || !w.Cases[0].Type.IsError())
 	}
-	if foreign(w) || m.Uncertain || m.StartUpIsHeld() || m.handler.channel != nil && m.handler.channel.Lost {
+	if m.handler.Ignores {
+		return m.maySubscribe
+	}
+	if foreign(w) || m.Uncertain && m.signalMayAct() || m.StartUpIsHeld() || m.handler.channel != nil && m.handler.channel.Lost {
 		return true
 	}
 	// A loop that could not be followed to its end may be the one that main waits for.
@@ -135,6 +142,18 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 			return op.Chan != nil && slices.ContainsFunc(op.Chan.Timers, func(t *interp.Timer) bool { return !t.Early && !t.Stopped })
 		})
 		return polling && (len(loops) == 0 || loops[0].Counted || loops[0].Tested || reach.CanLeave(loops[0].Body))
+	})
+}
+
+// signalMayAct reports whether the signal has got, or may yet get, to code that could end the process. If not, no guess has kept it from that.
+func (m *Process) signalMayAct() bool {
+	s := m.handler
+	if s.Received {
+		return !s.idle
+	}
+	return s.channel == nil || slices.ContainsFunc(m.Goroutines, func(g *Goroutine) bool {
+		forEver := g.Waiting != nil && len(g.Waiting.Cases) == 0 && !g.Waiting.Opaque && g.Waiting.Parked == nil
+		return !g.Done && !forEver && g.Holds(s.channel)
 	})
 }
 
@@ -163,11 +182,7 @@ func (m *Process) loseToForeignWaits() {
 func (g *Goroutine) variables() []interp.Value {
 	values := slices.Clone(g.Roots)
 	for _, f := range g.Frames {
-		for _, c := range f.Slots {
-			if c != nil {
-				values = append(values, c)
-			}
-		}
+		values = append(values, f.Values()...)
 		for _, d := range f.Deferred {
 			values = append(append(values, d.Func), d.Args...)
 		}

@@ -3,6 +3,7 @@ package model
 import (
 	"go/token"
 	"slices"
+	"strings"
 
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
@@ -34,7 +35,8 @@ func (c *call) handOver() {
 		as := c.paramType(i)
 		c.escapes = append(c.escapes, escape{
 			v: arg, as: as, site: c.Site, reason: "it is handed to " + c.Text + ", whose code is not followed",
-			handler: isHandlerType(as) || isRequestHandler(arg), registers: c.isNamed(registerWords), starts: c.isNamed(lastingWords),
+			handler:   isHandlerType(as) || isRequestHandler(arg) || strings.HasPrefix(c.Callee, "net/rpc."),
+			registers: c.isNamed(registerWords), starts: c.isNamed(lastingWords),
 		})
 		c.exposed = append(c.exposed, arg)
 		c.overwrite(arg, as)

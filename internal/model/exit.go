@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/gracelint/gracelint/internal/interp"
 	"github.com/gracelint/gracelint/internal/ir"
 	"github.com/gracelint/gracelint/internal/reach"
@@ -54,11 +56,22 @@ func (g *Goroutine) outsideWrappers(site ir.Site) ir.Site {
 	return site
 }
 
-// isExitWrapper reports whether the function of frame i is a helper such as fatal(err), which never returns and is given the reason.
+// isExitWrapper reports whether the function of frame i is a helper such as fatal(err), which is given the reason and never returns.
 func (g *Goroutine) isExitWrapper(i int) bool {
 	fn := g.Frames[i].Func
-	if fn.Body == nil || len(fn.Sig.Results) > 0 || len(fn.Sig.Params) == 0 || g.Program.Effects(fn).Has(reach.Starts|reach.Drains|reach.Stops) {
+	isReason := func(t *ir.Type) bool {
+		if t.Kind == ir.Slice && t.Elem != nil {
+			t = t.Elem
+		}
+		return t.IsError() || t.Kind == ir.String || t.Kind == ir.Interface && len(t.Methods) == 0
+	}
+	if fn.Body == nil || len(fn.Sig.Results) > 0 || !slices.ContainsFunc(fn.Sig.Params, isReason) {
 		return false
 	}
-	return g.Program.Ending(fn.Body.List) == reach.Fails || reach.IsFatalName(ir.BareName(fn.Name), fn.Sig)
+	plain := !slices.ContainsFunc(fn.Sig.Params, func(t *ir.Type) bool { return t.IsContext() || t.Kind == ir.Chan }) &&
+		!g.Program.Effects(fn).Has(reach.Starts|reach.Drains|reach.Stops) && g.Program.Ending(fn.Body.List) == reach.Fails && len(fn.Body.List) <= maxWrapperLength
+	return plain || reach.IsFatalName(ir.BareName(fn.Name), fn.Sig)
 }
+
+// Such a helper only logs, flushes and exits.
+const maxWrapperLength = 4

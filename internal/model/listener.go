@@ -17,6 +17,8 @@ type listener struct {
 	loop *server
 	// timed is true if its Accept has a deadline.
 	timed bool
+	// local is true for a Unix socket. A loop that accepts on one takes the commands of an operator, and no traffic.
+	local bool
 }
 
 var errNetClosed = &interp.Error{Name: "net.ErrClosed"}
@@ -24,7 +26,10 @@ var errNetClosed = &interp.Error{Name: "net.ErrClosed"}
 func init() {
 	listen := func(c *call) interp.Value {
 		results := c.results()
-		interp.StateOf[listener](interp.First(results))
+		interp.StateOf[listener](interp.First(results)).local = slices.ContainsFunc(c.args, func(v interp.Value) bool {
+			network, _ := interp.DefaultText(v)
+			return network == "unix"
+		})
 		return results
 	}
 	calls := models{"Listen": listen, "ListenTCP": listen, "ListenUnix": listen, "ListenConfig.Listen": listen}
@@ -48,7 +53,7 @@ func listenerOf(v interp.Value) *listener {
 func accept(c *call) interp.Value {
 	l := listenerOf(c.recv)
 	c.serves = true
-	if loops := c.endlessLoops(); l.loop == nil && !c.Signalled && c.job == nil && len(loops) > 0 && !c.Pos.InDependency() && (reach.Accepts(loops[0].Body) || c.outsideOwnFrame(loops[0])) {
+	if loops := c.endlessLoops(); l.loop == nil && !l.local && !c.Signalled && c.job == nil && len(loops) > 0 && !c.Pos.InDependency() && (reach.Accepts(loops[0].Body) || c.outsideOwnFrame(loops[0])) {
 		l.loop = newServer(nil)
 		l.loop.Serve, l.loop.Setting, l.loop.Accepts, l.loop.ended = c.Site, c.EnabledBy(), true, &l.closed
 		l.servers = append(l.servers, l.loop)

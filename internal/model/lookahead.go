@@ -179,3 +179,33 @@ func (m *Process) DistanceToServer(v interp.Value) int {
 	})
 	return least
 }
+
+// IsServing reports whether g is blocked in a call that serves or consumes.
+func (g *Goroutine) IsServing() bool { return g.atWork() }
+
+// HoldsFunction reports whether g can get at a function value, which may be one that cancels or stops something.
+func (g *Goroutine) HoldsFunction() bool {
+	const enough = 500
+	found, looked := false, 0
+	interp.Search(interp.Tuple(slices.Concat(g.Frame().Values(), g.globalValues())), func(v interp.Value) bool {
+		looked++
+		found = isFunc(v) || looked > enough
+		return found
+	})
+	return found
+}
+
+// mayAct reports whether what is left of g, with its current statement and the loops around that, could stop, wake or end anything.
+func (g *Goroutine) mayAct() bool {
+	effects := g.Ahead()
+	for _, f := range g.Frames {
+		for _, c := range f.Cursors {
+			if c.Loop != nil {
+				effects |= g.EffectsOfAll(f, c.List)
+			} else if c.Next > 0 && f == g.Frame() {
+				effects |= g.EffectsOfAll(f, c.List[c.Next-1:c.Next])
+			}
+		}
+	}
+	return g == g.Main || effects.Has(Acting|reach.Exits)
+}

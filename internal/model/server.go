@@ -186,6 +186,11 @@ func (c *call) drainOn(s *server, ctx *contextValue) {
 
 func (m *Process) concludeServer(s *server) {
 	s.Side = s.Kind != nil && m.isSide(s)
+	if s.Kind != nil {
+		if table, _ := routesOf(m.handlerOf(s)); table != nil {
+			s.Routes = len(table.list)
+		}
+	}
 	if s.Lost && s.Started() && len(s.drains) == 0 && s.Stop == nil && !s.Side {
 		m.Lose(s.lostTo.site.Pos, "the server of "+s.Serve.Text+" is not followed, as "+s.lostTo.reason)
 	}

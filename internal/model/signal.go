@@ -23,6 +23,8 @@ type subscription struct {
 	ended   bool
 	channel *interp.Chan
 	deliver func(shutdown.Signal)
+	// idle is true if nothing that has received the signal could go on to end the process.
+	idle bool
 }
 
 func init() {
@@ -123,6 +125,7 @@ func (m *Process) relay(s *subscription, to *interp.Chan) {
 	}
 	before := to.OnReceive
 	to.OnReceive = func(g *interp.Goroutine) {
+		s.idle = (s.idle || !s.Received) && !Of(g).mayAct()
 		s.Received = true
 		if before != nil {
 			before(g)

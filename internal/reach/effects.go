@@ -38,6 +38,11 @@ const (
 // entangled marks code that receives from a channel or calls a function value. It is passed on to callers as the effects are.
 const entangled Effects = 1 << 31
 
+// routing marks code that gives a handler to a router. It is passed on in the same way.
+const routing Effects = 1 << 30
+
+const marks = entangled | routing
+
 // Starts are the effects that a run is looking for before the signal.
 const Starts = Serves | Subscribes
 
@@ -73,6 +78,8 @@ func EffectsOf(entry known.Call) Effects {
 // A Summary is what a piece of code may do.
 type Summary struct {
 	Effects Effects
+	// AddsRoutes is true if it gives a handler to a router.
+	AddsRoutes bool
 	// Values are the function values that it calls. Only a run knows what those do.
 	Values []ir.Expr
 	// Methods are those that it calls through an interface that is not the user's. The same holds for them.
@@ -90,7 +97,7 @@ type body struct {
 func (p *Program) Effects(fn *ir.Func) Effects {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.transitive(fn) &^ entangled
+	return p.transitive(fn) &^ marks
 }
 
 // MayBeSkipped reports whether a run that has grown long loses only values if it leaves fn out, and gains something by that.
@@ -111,7 +118,8 @@ func (p *Program) Summarize(n ir.Node) Summary {
 		for _, callee := range b.callees {
 			summary.Effects |= p.transitive(callee)
 		}
-		summary.Effects &^= entangled
+		summary.AddsRoutes = summary.Effects.Has(routing)
+		summary.Effects &^= marks
 		p.blocks[n] = summary
 	}
 	return summary
@@ -270,6 +278,9 @@ func (p *Program) scanCall(b *body, call *ir.Call) {
 	case *ir.FuncRef, *ir.MethodRef, *ir.Closure:
 		if LooksFatal(call) {
 			b.Effects |= Exits
+		}
+		if ref, ok := call.Fun.(*ir.MethodRef); ok && !p.Owns(ref.Func) && slices.ContainsFunc(call.Sig.Params, isHandlerType) {
+			b.Effects |= routing
 		}
 		if p.runsServer(call) {
 			b.Effects |= Serves

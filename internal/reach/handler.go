@@ -22,3 +22,11 @@ func IsHandler(fn *ir.Func) bool {
 	signature := strings.Join(names, ",")
 	return signature == "net/http.ResponseWriter,net/http.Request" || slices.Contains(requestTypes, signature)
 }
+
+// isHandlerType reports whether t is the type of a router's handlers, or a list of them.
+func isHandlerType(t *ir.Type) bool {
+	if t.Name == "" && t.Kind == ir.Slice {
+		t = t.Elem
+	}
+	return t.Name == "net/http.Handler" || strings.HasSuffix(t.Name, ".HandlerFunc")
+}

@@ -37,6 +37,9 @@ type Program struct {
 
 	workIndex
 
+	startsOnce sync.Once
+	mayServe   bool
+
 	usesOnce sync.Once
 	uses     []Use
 

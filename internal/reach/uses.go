@@ -109,3 +109,12 @@ func (p *Program) FlushesAsItWrites() bool {
 	}
 	return writes
 }
+
+// MayStart reports whether main may lead to a server or a subscription, or any of the user's code names one.
+func (p *Program) MayStart() bool {
+	p.startsOnce.Do(func() {
+		p.mayServe = p.Main() == nil || p.Effects(p.Main()).Has(Starts) || len(p.Subscribing()) > 0 ||
+			slices.ContainsFunc(p.AllUses(), func(use Use) bool { return EffectsOf(use.Entry).Has(Starts) })
+	})
+	return p.mayServe
+}

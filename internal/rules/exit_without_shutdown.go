@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/known"
@@ -33,6 +34,10 @@ var exitWithoutShutdown = rule{name: finding.ExitWithoutShutdown, needs: timelin
 		}
 		if f.Request = fixRequest(s.Serve, finding.FixDrainOnSignal, 0); f.Request.Kind != 0 && !t.Exit.Woke.InDependency() {
 			f.Request.After = t.Exit.Woke
+		}
+		if slices.ContainsFunc(t.Children, func(child *timeline.Child) bool { return !child.Told.IsValid() }) {
+			// The drain alone would bring out that the child is not told.
+			f.Request = finding.FixRequest{}
 		}
 		relate(&f, s.Made, "the server is made here")
 		relate(&f, s.Serve.Pos, "it serves here")

@@ -20,6 +20,7 @@ var shutdownNoDeadline = rule{name: finding.ShutdownNoDeadline, needs: timeline.
 				// A library's caller can put a timer around a drain that takes no context.
 				if d.Unbounded && (t.Scope > timeline.Fragment || d.Arg >= 0) {
 					findings = append(findings, t.about(s, unbounded(s, d)))
+					break // a later call finds it drained
 				}
 			}
 		}

@@ -14,13 +14,13 @@ const (
 	fillers = `integration|acceptance|functional|system|unit|smoke|load|stress|soak|perf|performance|local|` +
 		`apps?|servers?|services?|backends?|clients?|images?|manifests?|configs?|data|suites?|infra|` +
 		`env|environment|setup|stack|cluster|tools?|utils?|helpers?|lib|support|harness|scripts?|container|docker|compose|k8s|grpc|http|\d+`
-	// sure mark a folder whatever they are joined with: "mock-payments".
+	// sure mark a folder whatever they are joined with: "mock-payments". So does a plural at the end: "payments-tests".
 	sure = `examples?|e2e|mocks?|fakes?|stubs?`
 )
 
 var (
 	auxiliaryName = regexp.MustCompile(`^((` + fillers + `|` + purposes + `)[-_.]?)*(` + purposes + `)([-_.]?(` + fillers + `|` + purposes + `))*$` +
-		`|(^|[-_.])(` + sure + `)($|[-_.])|^(mock|fake)[a-z]+$`)
+		`|(^|[-_.])(` + sure + `)($|[-_.])|^(mock|fake)[a-z]+$|[-_.](tests|testdata|fixtures|benchmarks)$`)
 	// plainWord has the words that only start like a mock's name, such as "mockoidc".
 	plainWord = regexp.MustCompile(`^(mock(ing|er|up)|faker)`)
 	// topAuxiliaryName has the names that mean something else further down, as in services/docs.

@@ -17,7 +17,7 @@ func TestFolders(t *testing.T) {
 	const auxiliary = `examples/a/main.go _examples/a.go Samples/a.go test/e2e/a.yaml hack/a.yaml dev/a.yaml demo/a.go internal/testutil/a.go
 		cmd/mock-payments/a.go cmd/fakeserver/a.go cmd/loadtest/a.go integration-tests/a.go integration/a.go benchmarks/a.go local-dev/a.yaml
 		charts/snapshots/a.yaml examples/overlays/prod/kustomization.yaml test/kustomize/dev/kustomization.yaml config/samples/a.yaml
-		Dockerfile.dev build/e2e.Dockerfile tools/a/main.go deployments/local/compose.yaml deploy/minikube/a.yaml`
+		Dockerfile.dev build/e2e.Dockerfile tools/a/main.go operations/rollout-tests/a.yaml deployments/local/compose.yaml deploy/minikube/a.yaml`
 	const shipped = `main.go cmd/latest/a.go cmd/contest/a.go cmd/devices/a.go cmd/test-results/a.go cmd/dev-portal/a.go cmd/attestation/a.go
 		services/docs/a.go services/integration/a.go contrib/a.yaml staging/a.yaml rootfs/usr/local/bin/run.sh Dockerfile.prod deploy/dev.yaml
 		overlays/dev/kustomization.yaml envs/e2e/a.yaml k8s/test/a.yaml k8s/prod/a.yaml zarf/dev/api/kustomization.yaml zarf/base/a.yaml

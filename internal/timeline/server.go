@@ -17,6 +17,8 @@ type Server struct {
 	Serve Site
 	// Side is true if its routes are all for metrics, profiles or health.
 	Side bool
+	// Routes counts those that were seen to be added.
+	Routes int
 	// Setting is the flag or the variable that has to be given for it to run, if there is one.
 	Setting string
 	// Accepts is true if it is the program's own loop around Accept, which has no drain call.
