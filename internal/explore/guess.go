@@ -74,7 +74,7 @@ func (g *goroutine) guess(arms []interp.Arm, open []int, pos finding.Position) i
 	}
 	slices.SortStableFunc(choices, func(a, b branch) int {
 		return cmp.Or(rank(b)-rank(a), interp.Preferring(!a.errs, !b.errs), interp.Preferring(a.routes && !sure, b.routes && !sure),
-			interp.Preferring(a.index == usual, b.index == usual), b.index-a.index)
+			interp.Preferring(a.index == usual, b.index == usual), interp.Preferring(a.index == len(arms)-1, b.index == len(arms)-1), a.index-b.index)
 	})
 	chosen := g.forkArms(arms, choices, allRejoin, pos)
 	why := "since nothing tells the ways apart"

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"slices"
+
 	"github.com/gracelint/gracelint/internal/finding"
 	"github.com/gracelint/gracelint/internal/ir"
 )
@@ -28,7 +30,7 @@ func (g *Goroutine) decide(arms []Arm, pos finding.Position) int {
 		return open[0]
 	}
 	chosen := g.oracle.Branch(g, arms, open, pos)
-	if fn := g.Frame().Func; isPredicate(fn) && g.oracle.OnlyComputes(fn) {
+	if fn := g.Frame().Func; givesScalars(fn) && g.oracle.OnlyComputes(fn) {
 		// Its answer is only a default, so the guess need not hold for the code that asks later.
 		return chosen
 	}
@@ -38,8 +40,10 @@ func (g *Goroutine) decide(arms []Arm, pos finding.Position) int {
 	return chosen
 }
 
-func isPredicate(fn *ir.Func) bool {
-	return fn.Sig != nil && len(fn.Sig.Results) == 1 && fn.Sig.Results[0].Kind == ir.Bool
+// givesScalars reports whether fn returns a boolean, a number or a string, and at most an error beside such values.
+func givesScalars(fn *ir.Func) bool {
+	return fn.Sig != nil && len(fn.Sig.Results) > 0 && fn.Sig.Results[0].IsScalar() &&
+		!slices.ContainsFunc(fn.Sig.Results, func(t *ir.Type) bool { return !t.IsScalar() && !t.IsError() })
 }
 
 // A Probe is a goroutine's run beside the program's own. It makes no steps, and notes whether it read anything that changed since the clock started.

@@ -38,12 +38,12 @@ func (s Time) Merge(other Time) Time {
 	return s
 }
 
-// MaxStampSteps is how many steps a Time remembers; more come from a loop that polls.
-const MaxStampSteps = 256
+// MaxTimeSteps is how many steps a Time remembers; more come from a loop that polls.
+const MaxTimeSteps = 256
 
 // With returns s with one more step.
 func (s Time) With(st *Step) Time {
-	if len(s.Steps) < MaxStampSteps && !slices.Contains(s.Steps, st) {
+	if len(s.Steps) < MaxTimeSteps && !slices.Contains(s.Steps, st) {
 		s.Steps = append(slices.Clip(s.Steps), st)
 	}
 	return s

@@ -178,7 +178,7 @@ func (c *workerGroup) awaitedBy(g *Goroutine, now interp.Time) bool {
 
 // follows reports whether a goroutine with that time has waited for what mark stands for, or has too long a past to tell.
 func follows(now interp.Time, mark *interp.Step) bool {
-	return slices.Contains(now.Steps, mark) || len(now.Steps) >= interp.MaxStampSteps
+	return slices.Contains(now.Steps, mark) || len(now.Steps) >= interp.MaxTimeSteps
 }
 
 func (g *Goroutine) closeUnderWorkers(r *resource) {
