@@ -106,7 +106,7 @@ func (m *run) releaseLast() bool {
 		if w.Parked != nil {
 			return w.Parked.Parked <= lastWakes
 		}
-		return w.Goroutine.Released[w.Pos] < lastWakes
+		return w.Goroutine.Released[w.Pos] < lastWakes && m.SignalMayAct()
 	})
 }
 

@@ -281,3 +281,18 @@ func Binary(op token.Token, x, y Value) Value {
 		return Lift(t, func(s ...Scalar) Value { return arithmetic(op, s[0], s[1]) }, x, y)
 	})
 }
+
+// Once returns the result of a pure operation. If that is unknown, it is the same unknown each time that the
+// operation gets the same operands, so that a key which is made twice finds its entry.
+func Once(op string, operands []Value, result Value) Value {
+	first := slices.IndexFunc(operands, IsUnknown)
+	fresh, isUnknown := result.(*Unknown)
+	if first < 0 || !isUnknown {
+		return result
+	}
+	step, _ := Unwrap(operands[first]).(*Unknown)
+	for _, operand := range operands {
+		step = step.ask(question{op, Unwrap(operand)}, func() *Unknown { return NewUnknown(NoType) })
+	}
+	return step.ask(question{op: op + " gives"}, func() *Unknown { return fresh })
+}

@@ -144,7 +144,7 @@ var telemetry = []Library{
 	},
 	{
 		Name: "OpenTelemetry from a configuration file", Packages: list("go.opentelemetry.io/contrib/otelconf"),
-		Resources: []Resource{provider("OpenTelemetry SDK", "SDK")},
+		Resources: []Resource{{Noun: "OpenTelemetry SDK", Open: list("NewSDK"), Close: list("SDK.Shutdown"), Loses: LosesData, Telemetry: true}},
 	},
 	{
 		Name: "OpenTelemetry logs", Packages: list("go.opentelemetry.io/otel/sdk/log"),

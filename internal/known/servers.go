@@ -58,6 +58,13 @@ var servers = []Library{
 			{Serve: list("ListenAndServe*"), ErrServerClosed: true},
 		},
 	},
+	{
+		Name: "miekg/dns", Packages: list("github.com/miekg/dns"),
+		Servers: []Server{
+			{Type: "Server", Serve: list("ListenAndServe", "ActivateAndServe"), Drain: list("ShutdownContext", "Shutdown"), ServeWaits: true},
+			{Serve: list("ListenAndServe*", "ActivateAndServe")},
+		},
+	},
 	{Name: "cmux", Packages: list("github.com/soheilhy/cmux"), Model: "Serve, which returns when a server on one of its listeners starts to drain"},
 	{
 		Name: "Prometheus exporter-toolkit", Packages: list("github.com/prometheus/exporter-toolkit/web"),

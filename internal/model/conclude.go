@@ -123,13 +123,17 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 		if w.Parked != nil {
 			return m.Main.Ahead().Has(reach.Drains | reach.Stops)
 		}
+		if m.Main.joining && m.HasOpenServer() && !slices.ContainsFunc(m.servers, func(s *server) bool { return s.Lost }) {
+			// It waits for its servers, and nothing else can stop those.
+			return false
+		}
 		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
 		return foreign(w) && (!awaitsRequest(w) || !w.Cases[0].Type.IsError())
 	}
 	if m.handler.Ignores {
-		return m.maySubscribe
+		return m.SignalMayAct()
 	}
-	if foreign(w) || m.Uncertain && m.signalMayAct() || m.StartUpIsHeld() || m.handler.channel != nil && m.handler.channel.Lost {
+	if (foreign(w) || m.Uncertain) && m.SignalMayAct() || m.StartUpIsHeld() || m.handler.channel != nil && m.handler.channel.Lost {
 		return true
 	}
 	// A loop that could not be followed to its end may be the one that main waits for.
@@ -145,13 +149,16 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 	})
 }
 
-// signalMayAct reports whether the signal has got, or may yet get, to code that could end the process. If not, no guess has kept it from that.
-func (m *Process) signalMayAct() bool {
+// SignalMayAct reports whether the signal has got, or may yet get, to code that could end the process. If not, no guess has kept it from that.
+func (m *Process) SignalMayAct() bool {
 	s := m.handler
-	if s.Received {
-		return !s.idle
+	if s == nil || m.maySubscribe || len(m.subscribers(m.Signal)) > 1 {
+		return true
 	}
-	return s.channel == nil || slices.ContainsFunc(m.Goroutines, func(g *Goroutine) bool {
+	if s.Received || s.Ignores {
+		return !s.idle && !s.Ignores
+	}
+	return s.channel == nil || s.channel.Lost || slices.ContainsFunc(m.Goroutines, func(g *Goroutine) bool {
 		forEver := g.Waiting != nil && len(g.Waiting.Cases) == 0 && !g.Waiting.Opaque && g.Waiting.Parked == nil
 		return !g.Done && !forEver && g.Holds(s.channel)
 	})

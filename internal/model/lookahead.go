@@ -207,5 +207,8 @@ func (g *Goroutine) mayAct() bool {
 			}
 		}
 	}
+	if effects.Has(reach.Cancels) && !g.HoldsFunction() {
+		effects &^= reach.Cancels
+	}
 	return g == g.Main || effects.Has(Acting|reach.Exits)
 }

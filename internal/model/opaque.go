@@ -43,6 +43,7 @@ func (c *call) opaque() interp.Value {
 			c.noteUnseen("a handler is handed to " + c.Text + ", and no server is seen behind that")
 		}
 		c.touch()
+		c.mayPassSignalOn()
 	}
 	if chain != nil && len(chain.Args) < maxHeld {
 		chain.Args = append(slices.Clip(chain.Args), c.args...)
@@ -65,6 +66,15 @@ func (c *call) opaque() interp.Value {
 		return c.withError(ctx.err())
 	}
 	return c.results()
+}
+
+// mayPassSignalOn notes a command that the goroutine with the signal gives to code that is not followed, which may stop something.
+func (c *call) mayPassSignalOn() {
+	command := !slices.ContainsFunc(c.sig.Results, func(t *ir.Type) bool { return !t.IsError() }) || c.sig.Unresolved
+	fills := c.recv == nil && slices.ContainsFunc(c.sig.Params, func(t *ir.Type) bool { return t.Kind == ir.Interface && len(t.Methods) == 0 })
+	if c.heard != nil && command && !fills && (!c.Program.IsStandard(c.Callee) || c.isNamed(stopWords) || c.name() == "Kill" || c.name() == "Signal") {
+		c.heard.idle = false
+	}
 }
 
 // touch notes that the call may change its receiver, or read what the shutdown changed.

@@ -100,6 +100,8 @@ type Goroutine struct {
 
 	// joining is true while it waits for a group.
 	joining bool
+	// heard is the subscription that it has taken the signal from.
+	heard *subscription
 	// owed is what a model will have it do later, such as stop hooks.
 	owed reach.Effects
 	// switches are the guesses that have turned on the code that it is in.

@@ -125,7 +125,7 @@ func (m *Process) relay(s *subscription, to *interp.Chan) {
 	}
 	before := to.OnReceive
 	to.OnReceive = func(g *interp.Goroutine) {
-		s.idle = (s.idle || !s.Received) && !Of(g).mayAct()
+		s.idle, Of(g).heard = (s.idle || !s.Received) && !Of(g).mayAct(), s
 		s.Received = true
 		if before != nil {
 			before(g)

@@ -189,7 +189,7 @@ func format(c *call) interp.Value {
 			return c.results()
 		}
 	}
-	return pure(interp.StringType, 1, sprintf)(c)
+	return interp.Once("Sprintf", c.args, pure(interp.StringType, 1, sprintf)(c))
 }
 
 // scan is fmt.Sscanf. It follows a lone number, which is how settings are read with it.
