@@ -191,7 +191,7 @@ func (m *Process) concludeServer(s *server) {
 			s.Routes = len(table.list)
 		}
 	}
-	if s.Lost && s.Started() && len(s.drains) == 0 && s.Stop == nil && !s.Side {
+	if s.Lost && s.Started() && len(s.drains) == 0 && !s.Side {
 		m.Lose(s.lostTo.site.Pos, "the server of "+s.Serve.Text+" is not followed, as "+s.lostTo.reason)
 	}
 	if m.ending == nil {

@@ -5,20 +5,26 @@ import "github.com/gracelint/gracelint/internal/interp"
 // A search is one question and not a guess for each element, and the real sorts use reflection.
 func init() {
 	register("slices", models{
-		"Contains": func(c *call) interp.Value {
-			values, open := interp.Elements(c.arg(0))
-			found := interp.Bool(false)
-			for _, v := range values {
-				found = interp.Or(found, interp.Equal(v, c.arg(1)))
-			}
-			if open {
-				return interp.Or(found, interp.NewUnknown(interp.BoolType))
-			}
-			return found
-		},
+		"Contains": contains,
 		"SortFunc": sortByFunc, "SortStableFunc": sortByFunc, "Sort": sortByValue,
 	})
 	register("sort", models{"Slice": sortByIndex, "SliceStable": sortByIndex, "Sort": sortByMethods, "Stable": sortByMethods, "Ints": sortByValue, "Strings": sortByValue})
+}
+
+func contains(c *call) interp.Value {
+	values, open := interp.Elements(c.arg(0))
+	found, allUnknown := interp.Bool(false), interp.IsUnknown(c.arg(1))
+	for _, v := range values {
+		found, allUnknown = interp.Or(found, interp.Equal(v, c.arg(1))), allUnknown && interp.IsUnknown(v)
+	}
+	if open {
+		found = interp.Or(found, interp.NewUnknown(interp.BoolType))
+	}
+	if u, ok := found.(*interp.Unknown); ok && allUnknown && !u.HasDefault {
+		// Such a list mostly holds exceptions, and an item that is filtered out would hide the code that uses it.
+		return &interp.Unknown{Type: interp.BoolType, Default: interp.Bool(false), HasDefault: true, Assumed: true}
+	}
+	return found
 }
 
 // Hooks are often sorted by priority, and their order is what a shutdown is about.

@@ -11,7 +11,7 @@ var abruptStop = rule{
 		var findings []finding.Finding
 		for _, s := range t.serversWith(stopped) {
 			// Code that was not followed may have drained it first.
-			if _, unrun := t.unrun(isDrain); s.Lost || unrun && t.Exit != nil && t.Exit.Guessed {
+			if _, unrun := t.unrun(isDrain); s.Lost || unrun && len(t.Losses) > 0 {
 				continue
 			}
 			f := at(*s.Stop, finding.SeverityWarning,
