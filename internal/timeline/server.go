@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gracelint/gracelint/internal/finding"
@@ -103,3 +104,8 @@ func (t *Timeline) MainServers() []*Server {
 
 // Serves reports whether the program runs a main server or consumes messages.
 func (t *Timeline) Serves() bool { return len(t.MainServers())+len(t.Consumers) > 0 }
+
+// TakesTraffic reports whether the program serves more than health, metrics and profiles, or consumes messages.
+func (t *Timeline) TakesTraffic() bool {
+	return len(t.Consumers) > 0 || slices.ContainsFunc(t.MainServers(), func(s *Server) bool { return !s.Side })
+}
