@@ -223,6 +223,9 @@ func isOwnPid(pid interp.Value) bool {
 func (c *call) signalChild(ch *child, signal interp.Value) {
 	n, known := interp.Unwrap(signal).(interp.Scalar)
 	sig := shutdown.Signal(n.Int)
+	if c.heard != nil {
+		c.heard.idle = false
+	}
 	switch {
 	case ch.ended.Closed, known && !slices.Contains([]shutdown.Signal{shutdown.SIGTERM, shutdown.SIGINT, shutdown.SIGQUIT, shutdown.SIGKILL, c.Signal}, sig), known && sig == shutdown.SIGURG:
 	case !c.Signalled:

@@ -204,6 +204,9 @@ func (g *Goroutine) mayAct() bool {
 				effects |= g.EffectsOfAll(f, c.List)
 			} else if c.Next > 0 && f == g.Frame() {
 				effects |= g.EffectsOfAll(f, c.List[c.Next-1:c.Next])
+			} else if c.Next > 0 && isSend(c.List[c.Next-1]) {
+				// The result of the call that it is in will be sent.
+				effects |= reach.Wakes
 			}
 		}
 	}
@@ -211,4 +214,9 @@ func (g *Goroutine) mayAct() bool {
 		effects &^= reach.Cancels
 	}
 	return g == g.Main || effects.Has(Acting|reach.Exits)
+}
+
+func isSend(s ir.Stmt) bool {
+	_, ok := s.(*ir.Send)
+	return ok
 }
