@@ -83,6 +83,7 @@ func (m *Process) conclude() {
 			m.Lose(s.lostTo.site.Pos, "a server is not followed, as "+s.lostTo.reason)
 		}
 	}
+	m.loseHeldServers()
 	for _, r := range m.resources {
 		m.concludeResource(r, shared)
 	}
@@ -91,6 +92,20 @@ func (m *Process) conclude() {
 	m.concludeAcks()
 	m.concludeSteps()
 	m.concludeWork()
+}
+
+// loseHeldServers notes each server that never started, as its goroutine has waited for a group since before the signal.
+func (m *Process) loseHeldServers() {
+	for _, g := range m.Goroutines {
+		w := g.Waiting
+		if g != m.Main && !g.Done && g.joining && w != nil && !w.Late && len(g.Loops()) == 0 && g.Ahead().Has(reach.Serves) {
+			m.Lose(w.Pos, "start-up is not followed past this wait, so the server that comes after it is not checked")
+			for _, s := range m.servers {
+				// A shutdown often passes over what has not finished starting.
+				s.Lost = s.Lost || len(s.drains) == 0
+			}
+		}
+	}
 }
 
 // concludeWork says what became of the work that a drain does not cover.
@@ -127,8 +142,8 @@ func (m *Process) isDoubtful(w *interp.Wait) bool {
 			// It waits for its servers, and nothing else can stop those.
 			return false
 		}
-		// A handler that can get at the channel of the servers' errors is not what main is waiting for.
-		return foreign(w) && (!awaitsRequest(w) || !w.Cases[0].Type.IsError())
+		// A handler can only start a shutdown if one lies ahead, and not through the channel of the servers' errors.
+		return foreign(w) && (!awaitsRequest(w) || !w.Cases[0].Type.IsError() && m.Main.Ahead().Has(reach.Drains|reach.Stops))
 	}
 	if m.handler.Ignores {
 		return m.SignalMayAct()

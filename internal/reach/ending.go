@@ -125,14 +125,19 @@ func makesError(call *ir.Call) bool {
 	return len(call.Sig.Results) == 1 && slices.Contains(errorMakers, ir.BareName(call.Text))
 }
 
-// KeepsNewError reports whether a block ends by putting a new error in a variable.
+// KeepsNewError reports whether a block ends by putting a new error in a variable, or adding one to a list of errors.
 func KeepsNewError(block *ir.Block) bool {
 	assign, ok := block.List[len(block.List)-1].(*ir.Assign)
 	if !ok || len(assign.Right) != 1 {
 		return false
 	}
-	call, ok := assign.Right[0].(*ir.Call)
-	return ok && makesError(call) && call.Sig.Results[0].IsError()
+	switch kept := assign.Right[0].(type) {
+	case *ir.Call:
+		return makesError(kept) && kept.Sig.Results[0].IsError()
+	case *ir.Builtin:
+		return kept.Name == "append" && !kept.Spread && kept.Type.Elem != nil && kept.Type.Elem.IsError()
+	}
+	return false
 }
 
 // onlyFails reports whether a call is that of a function whose code returns nothing but new errors.
