@@ -200,11 +200,12 @@ func (g *Goroutine) mayAct() bool {
 	effects := g.Ahead()
 	for _, f := range g.Frames {
 		for _, c := range f.Cursors {
-			if c.Loop != nil {
+			switch {
+			case c.Loop != nil:
 				effects |= g.EffectsOfAll(f, c.List)
-			} else if c.Next > 0 && f == g.Frame() {
+			case c.Next > 0 && f == g.Frame():
 				effects |= g.EffectsOfAll(f, c.List[c.Next-1:c.Next])
-			} else if c.Next > 0 && isSend(c.List[c.Next-1]) {
+			case c.Next > 0 && isSend(c.List[c.Next-1]):
 				// The result of the call that it is in will be sent.
 				effects |= reach.Wakes
 			}
