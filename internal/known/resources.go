@@ -136,7 +136,7 @@ var brokers = []Library{
 var telemetry = []Library{
 	{
 		Name: "OpenTelemetry traces", Packages: list("go.opentelemetry.io/otel/sdk/trace"),
-		Resources: []Resource{provider("tracer provider", "TracerProvider", "WithBatcher", "NewBatchSpanProcessor")},
+		Resources: []Resource{tracerProvider()},
 	},
 	{
 		Name: "OpenTelemetry metrics", Packages: list("go.opentelemetry.io/otel/sdk/metric"),
@@ -162,4 +162,11 @@ func provider(noun, name string, batchers ...string) Resource {
 		Noun: noun, Open: list("New" + name), Close: list(name + ".Shutdown"), Flush: list(name + ".ForceFlush"), FlushSuffices: true,
 		Loses: LosesData, LosesWith: batchers, Telemetry: true,
 	}
+}
+
+// tracerProvider can also be flushed through the processor that it was given.
+func tracerProvider() Resource {
+	r := provider("tracer provider", "TracerProvider", "WithBatcher", "NewBatchSpanProcessor")
+	r.Flush = append(r.Flush, "SpanProcessor.ForceFlush", "SpanProcessor.Shutdown")
+	return r
 }
